@@ -1,0 +1,1 @@
+"""Presets, and the settings of the Compose stack."""

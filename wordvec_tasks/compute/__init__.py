@@ -1,0 +1,1 @@
+"""What the stages' algorithms share: kernels, threads and ragged arrays."""

@@ -1,0 +1,24 @@
+"""How every Numba kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.cpython.unsafe.numbers import trailing_zeros as _trailing_zeros
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+trailing_zeros: Callable[[Any], Any] = _trailing_zeros
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the machine code on disk, and run without the GIL.
+
+    Kernels check no bounds: the Python function that calls one checks its arguments first.
+    """
+    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """A piece of a kernel, too small to be worth a call."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

@@ -1,0 +1,1 @@
+"""Ids to a sparse matrix of window counts."""

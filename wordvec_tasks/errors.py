@@ -1,0 +1,34 @@
+"""The faults that users are told about, and which of them are worth another try."""
+
+import errno
+
+_LASTING = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EPERM, errno.ENAMETOOLONG, errno.ENOTDIR}
+
+
+class WordvecError(Exception):
+    """A fault whose message names the cause and the mend, so that it needs no traceback."""
+
+
+class SettingsError(WordvecError, ValueError):
+    """A wrong call or setting."""
+
+
+class DataError(WordvecError, ValueError):
+    """Input that cannot be read as it is."""
+
+
+class TransientError(WordvecError):
+    """A fault that may pass, such as a cut-off download or a source that changed while it was read."""
+
+
+class ReleaseError(WordvecError):
+    """A release that is missing, damaged, too new, held back, or lacks the stage that was asked for."""
+
+
+class UnknownWordError(WordvecError, LookupError):
+    """A word outside the vocabulary."""
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether waiting may help. A full disk or a refused permission needs a person instead."""
+    return isinstance(error, TransientError) or (isinstance(error, OSError) and error.errno not in _LASTING)

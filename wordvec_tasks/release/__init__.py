@@ -1,0 +1,1 @@
+"""Releases: publishing them, keeping them and querying them."""

@@ -1,0 +1,1 @@
+"""Every word's exact nearest neighbours by cosine."""

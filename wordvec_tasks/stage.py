@@ -1,0 +1,66 @@
+"""What makes a function a Prefect task of the pipeline."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, cast
+
+from prefect import Task
+from prefect.cache_policies import NO_CACHE
+from prefect.states import Completed, State
+
+from wordvec_tasks.compute.threads import usable_cores
+from wordvec_tasks.errors import is_transient
+from wordvec_tasks.store.artifact import Artifact
+from wordvec_tasks.store.store import Store
+
+Arguments = ParamSpec("Arguments")
+
+# Prefect repeats the last delay for any further retries.
+_BACKOFF_SECONDS = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 60.0]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """Where a task keeps its files and what it may use. None of this changes a byte of its output."""
+
+    store: Store
+    workers: int = field(default_factory=usable_cores)
+    memory: int = 4_000_000_000
+
+
+class StageTask(Task[Arguments, Artifact]):
+    def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:
+        # Prefect's own call would hand back the `Cached` state itself, in place of the artifact inside it.
+        state = super().__call__(*args, return_state=True, **kwargs)
+        return state if return_state else state.result()
+
+
+def stage_task(
+    function: Callable[Concatenate[Runtime, Arguments], Artifact],
+) -> StageTask[Concatenate[Runtime, Arguments]]:
+    """Time the function, retry it on transient faults, and show a store hit as Prefect's `Cached` state.
+
+    Prefect's own cache stays off: it would still answer after the files were deleted or altered.
+    """
+
+    @wraps(function)
+    def timed(runtime: Runtime, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Artifact:
+        began = time.time()
+        artifact = replace(function(runtime, *args, **kwargs), span=(began, time.time()))
+        return artifact if artifact.built else cast(Artifact, Completed(name="Cached", data=artifact))
+
+    return StageTask(
+        timed,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=3,
+        retry_delay_seconds=_BACKOFF_SECONDS,
+        retry_jitter_factor=0.25,
+        retry_condition_fn=_worth_retrying,
+    )
+
+
+def _worth_retrying(task: object, run: object, state: State[Any]) -> bool:
+    return isinstance(state.data, BaseException) and is_transient(state.data)

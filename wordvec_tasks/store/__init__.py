@@ -1,0 +1,1 @@
+"""The content-addressed store, which is the pipeline's only cache."""

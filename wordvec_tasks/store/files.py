@@ -1,0 +1,60 @@
+"""File operations that a crash cannot leave half done."""
+
+import hashlib
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+TEMPORARY = ".tmp-"
+
+# Time stamps tick as slowly as every 2 s, so a second edit that soon after the first may not move them.
+_SETTLED_NS = 2_000_000_000
+
+Stamp = tuple[int, int, int, int]
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    """What changes whenever a file's bytes do. Unlike mtime, ctime cannot be set back."""
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def is_settled(stamp: Stamp) -> bool:
+    """Whether any further edit is sure to change the stamp."""
+    return time.time_ns() - stamp[2] > _SETTLED_NS
+
+
+@contextmanager
+def temporary_in(folder: Path) -> Iterator[Path]:
+    """A fresh file name in `folder`; whatever is left under it is removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{TEMPORARY}{uuid.uuid4().hex}"
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path, via: Path | None = None) -> Iterator[Path]:
+    """Yield a name to write to, in the folder `via` or beside `path`. It takes the place of `path` on success."""
+    with temporary_in(via or path.parent) as draft:
+        yield draft
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(path)
+
+
+def sync(path: Path) -> None:
+    """Flush a file, or a folder's list of names, to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

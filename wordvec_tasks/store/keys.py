@@ -1,0 +1,42 @@
+"""Cache keys: everything that shapes a stage's output, and nothing else."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import orjson
+
+_PACKAGE = Path(__file__).parent.parent
+_SHARED_CODE = ("compute", "store")
+
+
+def digest_of(value: object) -> str:
+    """The SHA-256 of a JSON value, whatever the order of its keys."""
+    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A stage's code and the libraries that shape its bytes."""
+
+    stage: str
+    libraries: tuple[str, ...] = ()
+
+    def key(self, step: str, *inputs: object) -> str:
+        """`inputs` are JSON values: settings and content digests, never locations or times."""
+        return digest_of([self.stage, step, _code_version(self.stage), self.versions(), inputs])
+
+    def versions(self) -> dict[str, str]:
+        return {name: _library_version(name) for name in ("numpy", "pyarrow", *self.libraries)}
+
+
+@cache
+def _code_version(stage: str) -> str:
+    """A digest of the source itself, which unlike a version number cannot be forgotten."""
+    files = sorted(path for folder in (stage, *_SHARED_CODE) for path in (_PACKAGE / folder).rglob("*.py"))
+    return digest_of([path.read_text("utf-8") for path in files])
+
+
+_library_version = cache(version)

@@ -1,0 +1,35 @@
+"""Parquet files whose bytes depend on their content alone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+_OPTIONS = {"compression": "zstd", "compression_level": 1, "use_dictionary": False, "write_statistics": False}
+
+
+def write_groups(path: Path, schema: pa.Schema, groups: Iterable[pa.Table], **options: Any) -> None:
+    """Write each table as one row group, so that no more than one need be in memory. `options` are pyarrow's."""
+    with pq.ParquetWriter(path, schema, **_OPTIONS | options) as writer:
+        for group in groups:
+            if group.num_rows:
+                # Pages are cut where chunks end, and chunks may follow the worker count.
+                writer.write_table(group.combine_chunks(), row_group_size=group.num_rows)
+
+
+def write_table(path: Path, table: pa.Table, **options: Any) -> None:
+    write_groups(path, table.schema, [table], **options)
+
+
+def read_groups(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    with pq.ParquetFile(path) as file:
+        for group in range(file.num_row_groups):
+            yield file.read_row_group(group, columns, use_threads=False)
+
+
+def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    # `pq.read_table` would import the dataset machinery, and pandas with it.
+    with pq.ParquetFile(path) as file:
+        return file.read(columns, use_threads=False)

@@ -1,0 +1,16 @@
+"""Telling URLs from paths, and showing them without their secrets."""
+
+import re
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_USER = re.compile(r"(?<=://)[^/\s]*@")
+_QUERY = re.compile(r"(\bhttps?://[^\s?]*\?)[^\s'\"]+", re.IGNORECASE)
+
+
+def is_url(location: str) -> bool:
+    return _SCHEME.search(location) is not None
+
+
+def redact(text: str) -> str:
+    """Hide the user, password and query of every URL in `text`; a signed URL keeps its secret in the query."""
+    return _QUERY.sub(r"\1***", _USER.sub("***@", text))

@@ -1,0 +1,1 @@
+"""Counts to dense vectors: PPMI, then a truncated SVD."""

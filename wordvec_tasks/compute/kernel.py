@@ -22,3 +22,8 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A piece of a kernel, too small to be worth a call."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def reordering_kernel(function: Function) -> Function:
+    """A kernel whose float sums may be vectorised. The order is then the compiler's, but the same on every call."""
+    return cast(Function, numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})(function))

@@ -23,19 +23,21 @@ class Recipe:
 
     stage: str
     libraries: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
+    """Other stages whose code it calls."""
 
     def key(self, step: str, *inputs: object) -> str:
         """`inputs` are JSON values: settings and content digests, never locations or times."""
-        return digest_of([self.stage, step, _code_version(self.stage), self.versions(), inputs])
+        return digest_of([self.stage, step, _code_version(self.stage, *self.uses), self.versions(), inputs])
 
     def versions(self) -> dict[str, str]:
         return {name: _library_version(name) for name in ("numpy", "pyarrow", *self.libraries)}
 
 
 @cache
-def _code_version(stage: str) -> str:
+def _code_version(*stages: str) -> str:
     """A digest of the source itself, which unlike a version number cannot be forgotten."""
-    files = sorted(path for folder in (stage, *_SHARED_CODE) for path in (_PACKAGE / folder).rglob("*.py"))
+    files = sorted(path for folder in (*stages, *_SHARED_CODE) for path in (_PACKAGE / folder).rglob("*.py"))
     return digest_of([path.read_text("utf-8") for path in files])
 
 

@@ -1,0 +1,18 @@
+from typing import Literal
+
+from pydantic import Field
+
+from wordvec_tasks.settings.section import Section
+
+
+class CooccurrenceSettings(Section):
+    """What counts as a word's context."""
+
+    window: int = Field(5, ge=1, le=1000)
+    """Words on each side, at most 1,000."""
+    direction: Literal["both", "left", "right"] = "both"
+    """The side on which contexts count. The row is the centre, the column the word on that side."""
+    weighting: Literal["flat", "linear", "harmonic"] = "flat"
+    """What a pair at distance d adds: 1 under `flat`, (window - d + 1) / window under `linear`, 1/d under `harmonic`."""
+    unk: Literal["keep", "drop"] = "keep"
+    """`drop` removes UNK before windows are taken, as GloVe and gensim do."""

@@ -1,0 +1,31 @@
+"""Looking up each token's id."""
+
+import numpy as np
+import pyarrow as pa
+
+from wordvec_tasks.compute.arrays import Ids, offsets_of
+from wordvec_tasks.encode.corpus import SCHEMA
+from wordvec_tasks.vocabulary.build import ids_of
+
+_REMOVED = -1
+
+
+def id_lookup(words: pa.Array | pa.ChunkedArray, vocabulary: pa.Table, has_unk: bool) -> Ids:
+    """Each word's id. One outside the vocabulary gets UNK's or, where there is no UNK, a negative one."""
+    return ids_of(words, vocabulary["word"], missing=0 if has_unk else _REMOVED)
+
+
+def encode(tokens: pa.Table, vocabulary: pa.Table, has_unk: bool = True) -> pa.Table:
+    """From `document`, `tokens` to `document`, `ids`, row for row. Each distinct token is looked up once."""
+    lists = [_encode_lists(chunk, vocabulary, has_unk) for chunk in tokens["tokens"].chunks]
+    return pa.table([tokens["document"], pa.chunked_array(lists, SCHEMA.field("ids").type)], schema=SCHEMA)
+
+
+def _encode_lists(lists: pa.ListArray, vocabulary: pa.Table, has_unk: bool) -> pa.ListArray:
+    tokens = lists.flatten().dictionary_encode()
+    ids = id_lookup(tokens.dictionary, vocabulary, has_unk).take(tokens.indices.to_numpy())
+    offsets = lists.offsets.to_numpy() - lists.offsets[0].as_py()
+    if not has_unk:
+        kept = ids != _REMOVED
+        ids, offsets = ids[kept], offsets_of(kept)[offsets]
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), ids)

@@ -1,0 +1,37 @@
+import hashlib
+
+import pyarrow as pa
+
+from wordvec_tasks.compute.threads import stream
+from wordvec_tasks.encode.corpus import SCHEMA
+from wordvec_tasks.encode.encode import encode, id_lookup
+from wordvec_tasks.stage import Runtime, stage_task
+from wordvec_tasks.store.artifact import Artifact
+from wordvec_tasks.store.keys import Recipe
+from wordvec_tasks.store.parquet import ID_COLUMNS, read_groups, read_table, write_groups
+
+RECIPE = Recipe("encode", uses=("vocabulary",))
+
+
+@stage_task
+def encode_shard(runtime: Runtime, tokens: Artifact, vocabulary: Artifact) -> Artifact:
+    """From a shard's tokens to the file `corpus`."""
+    store, has_unk = runtime.store, bool(vocabulary.stats["unk"])
+
+    def look_up() -> Artifact:
+        known = read_table(store.path(vocabulary["vocabulary"]), ["word"])
+        words = read_table(store.path(tokens["words"]))
+        ids = id_lookup(words["word"], known, has_unk)
+
+        def encode_group(group: pa.Table) -> pa.Table:
+            return encode(group, known, has_unk)
+
+        def build() -> Artifact:
+            groups = stream(encode_group, read_groups(store.path(tokens["tokens"])), runtime.workers)
+            corpus = store.put(lambda path: write_groups(path, SCHEMA, groups, **ID_COLUMNS))
+            return Artifact({"corpus": corpus}, {"tokens": int(words["count"].to_numpy()[ids >= 0].sum())})
+
+        # A new vocabulary reaches this shard only if it moves the id of one of the shard's own words.
+        return store.cached(RECIPE.key("encode", tokens["tokens"], hashlib.sha256(ids).hexdigest()), build)
+
+    return store.cached(RECIPE.key("look up", tokens["tokens"], vocabulary.stats["mapping"], has_unk), look_up)

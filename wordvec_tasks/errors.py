@@ -22,7 +22,11 @@ class TransientError(WordvecError):
 
 
 class ReleaseError(WordvecError):
-    """A release that is missing, damaged, too new, held back, or lacks the stage that was asked for."""
+    """A release that is missing, damaged or held back, or that lacks the stage that was asked for."""
+
+
+class NewerFormatError(WordvecError):
+    """A release from a later wordvec. Unlike a damaged one, it must not be repaired or removed."""
 
 
 class UnknownWordError(WordvecError, LookupError):

@@ -1,13 +1,15 @@
 """What makes a function a Prefect task of the pipeline."""
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas import TaskRun
 from prefect.states import Completed, State
 
 from wordvec_tasks.compute.threads import usable_cores
@@ -16,6 +18,9 @@ from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.store import Store
 
 Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+log = logging.getLogger("wordvec")
 
 # Prefect repeats the last delay for any further retries.
 _BACKOFF_SECONDS = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 60.0]
@@ -30,7 +35,23 @@ class Runtime:
     memory: int = 4_000_000_000
 
 
-class StageTask(Task[Arguments, Artifact]):
+class RetriedTask(Task[Arguments, Result]):
+    """Retried with backoff on transient faults only.
+
+    Prefect's own cache stays off: it would still answer after the files were deleted or altered.
+    """
+
+    def __init__(self, function: Callable[Arguments, Result]) -> None:
+        super().__init__(
+            function,
+            cache_policy=NO_CACHE,
+            persist_result=False,
+            retries=3,
+            retry_delay_seconds=_BACKOFF_SECONDS,
+            retry_jitter_factor=0.25,
+            retry_condition_fn=_worth_retrying,
+        )
+
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:
         # Prefect's own call would hand back the `Cached` state itself, in place of the artifact inside it.
         state = super().__call__(*args, return_state=True, **kwargs)
@@ -39,11 +60,8 @@ class StageTask(Task[Arguments, Artifact]):
 
 def stage_task(
     function: Callable[Concatenate[Runtime, Arguments], Artifact],
-) -> StageTask[Concatenate[Runtime, Arguments]]:
-    """Time the function, retry it on transient faults, and show a store hit as Prefect's `Cached` state.
-
-    Prefect's own cache stays off: it would still answer after the files were deleted or altered.
-    """
+) -> RetriedTask[Concatenate[Runtime, Arguments], Artifact]:
+    """Time the function, and show a store hit as Prefect's `Cached` state."""
 
     @wraps(function)
     def timed(runtime: Runtime, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Artifact:
@@ -51,16 +69,11 @@ def stage_task(
         artifact = replace(function(runtime, *args, **kwargs), span=(began, time.time()))
         return artifact if artifact.built else cast(Artifact, Completed(name="Cached", data=artifact))
 
-    return StageTask(
-        timed,
-        cache_policy=NO_CACHE,
-        persist_result=False,
-        retries=3,
-        retry_delay_seconds=_BACKOFF_SECONDS,
-        retry_jitter_factor=0.25,
-        retry_condition_fn=_worth_retrying,
-    )
+    return RetriedTask(timed)
 
 
-def _worth_retrying(task: object, run: object, state: State[Any]) -> bool:
-    return isinstance(state.data, BaseException) and is_transient(state.data)
+def _worth_retrying(task: object, run: TaskRun, state: State[Any]) -> bool:
+    if not (isinstance(state.data, BaseException) and is_transient(state.data)):
+        return False
+    log.warning("Trying %s again after: %s", run.name, state.data)
+    return True

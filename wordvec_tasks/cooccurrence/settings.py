@@ -13,6 +13,6 @@ class CooccurrenceSettings(Section):
     direction: Literal["both", "left", "right"] = "both"
     """The side on which contexts count. The row is the centre, the column the word on that side."""
     weighting: Literal["flat", "linear", "harmonic"] = "flat"
-    """What a pair at distance d adds: 1 under `flat`, (window - d + 1) / window under `linear`, 1/d under `harmonic`."""
+    """What a pair at distance d adds. `flat`: 1. `linear`: (window - d + 1) / window. `harmonic`: 1/d."""
     unk: Literal["keep", "drop"] = "keep"
     """`drop` removes UNK before windows are taken, as GloVe and gensim do."""

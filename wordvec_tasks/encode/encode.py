@@ -15,7 +15,7 @@ def id_lookup(words: pa.Array | pa.ChunkedArray, vocabulary: pa.Table, has_unk: 
     return ids_of(words, vocabulary["word"], missing=0 if has_unk else _REMOVED)
 
 
-def encode(tokens: pa.Table, vocabulary: pa.Table, has_unk: bool = True) -> pa.Table:
+def encode_tokens(tokens: pa.Table, vocabulary: pa.Table, has_unk: bool = True) -> pa.Table:
     """From `document`, `tokens` to `document`, `ids`, row for row. Each distinct token is looked up once."""
     lists = [_encode_lists(chunk, vocabulary, has_unk) for chunk in tokens["tokens"].chunks]
     return pa.table([tokens["document"], pa.chunked_array(lists, SCHEMA.field("ids").type)], schema=SCHEMA)

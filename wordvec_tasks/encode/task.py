@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from wordvec_tasks.compute.threads import stream
 from wordvec_tasks.encode.corpus import SCHEMA
-from wordvec_tasks.encode.encode import encode, id_lookup
+from wordvec_tasks.encode.encode import encode_tokens, id_lookup
 from wordvec_tasks.stage import Runtime, stage_task
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.keys import Recipe
@@ -24,7 +24,7 @@ def encode_shard(runtime: Runtime, tokens: Artifact, vocabulary: Artifact) -> Ar
         ids = id_lookup(words["word"], known, has_unk)
 
         def encode_group(group: pa.Table) -> pa.Table:
-            return encode(group, known, has_unk)
+            return encode_tokens(group, known, has_unk)
 
         def build() -> Artifact:
             groups = stream(encode_group, read_groups(store.path(tokens["tokens"])), runtime.workers)

@@ -1,1 +1,1 @@
-"""Releases: publishing them, keeping them and querying them."""
+"""Releases: publishing them and keeping them."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import time
 import uuid
 from collections.abc import Iterator
@@ -33,12 +34,20 @@ def is_settled(stamp: Stamp) -> bool:
 
 @contextmanager
 def temporary_in(folder: Path) -> Iterator[Path]:
-    """A fresh file name in `folder`; whatever is left under it is removed."""
+    """A fresh name in `folder`; whatever is left under it is removed."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{TEMPORARY}{uuid.uuid4().hex}"
     try:
         yield path
     finally:
+        remove(path)
+
+
+def remove(path: Path) -> None:
+    """A file, link or whole folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
         path.unlink(missing_ok=True)
 
 

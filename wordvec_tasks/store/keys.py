@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 import orjson
@@ -41,4 +40,8 @@ def _code_version(*stages: str) -> str:
     return digest_of([path.read_text("utf-8") for path in files])
 
 
-_library_version = cache(version)
+@cache
+def _library_version(name: str) -> str:
+    from importlib.metadata import version  # Slow to import, and queries need only `digest_of`.
+
+    return version(name)

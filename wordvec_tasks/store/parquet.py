@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from wordvec_tasks.compute.arrays import Array
 
 _OPTIONS = {"compression": "zstd", "compression_level": 1, "use_dictionary": False, "write_statistics": False}
 
@@ -36,3 +39,9 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
     # `pq.read_table` would import the dataset machinery, and pandas with it.
     with pq.ParquetFile(path) as file:
         return file.read(columns, use_threads=False)
+
+
+def to_numpy(column: pa.ChunkedArray) -> Array:
+    """A column of numbers. Arrow's own `to_numpy` imports pandas, which takes longer than a whole query."""
+    chunks = [np.from_dlpack(chunk) for chunk in column.chunks if len(chunk)]
+    return chunks[0] if len(chunks) == 1 else np.concatenate([np.empty(0, np.int8), *chunks])

@@ -1,0 +1,94 @@
+"""The `wordvec` command. Each command imports what it needs when it runs, so that a query starts quickly."""
+
+import errno
+import gc
+import os
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+from wordvec_tasks.errors import SettingsError, WordvecError
+from wordvec_tasks.urls import redact
+
+from . import asking, building, keeping
+from .options import Debug
+from .output import log_to_stderr
+
+app = typer.Typer(
+    help="Turn a corpus into a vocabulary, co-occurrences, word vectors, a similarity index and skip-gram batches.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for commands in building, asking, keeping:
+    app.add_typer(commands.app)
+
+_INTERRUPTED = 128 + signal.SIGINT
+_MENDS: dict[int | None, str] = {
+    errno.ENOSPC: "; free some disk space, for instance with `wordvec gc`, and run again",
+    **dict.fromkeys([errno.EROFS, errno.EACCES], "; check its permissions, or choose another --workspace"),
+}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"wordvec {version('wordvec')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    debug: Debug = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> NoReturn:
+    # A run's imports make millions of lasting objects, and the data itself is in arrays.
+    gc.set_threshold(200_000, 20, 20)
+    debug = "--debug" in sys.argv
+    if not debug:
+        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+        os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
+    log_to_stderr()
+    _exit(_run(debug))
+
+
+def _run(debug: bool) -> int:
+    try:
+        app(prog_name="wordvec")
+    except SystemExit as exit:
+        return int(exit.code or 0)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except Exception as error:
+        if debug:
+            print(redact(traceback.format_exc()), file=sys.stderr)
+        print(f"Error: {redact(_explain(error))}", file=sys.stderr)
+        return 2 if isinstance(error, SettingsError) else 1
+    return 0
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, WordvecError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory; lower vocabulary.size or execution.memory"
+    if isinstance(error, OSError):
+        return f"{error}{_MENDS.get(error.errno, '')}"
+    return f"{type(error).__name__}: {error}. This is a fault in wordvec; --debug shows where"
+
+
+def _exit(code: int) -> NoReturn:
+    """Skip the interpreter's shutdown, which would wait for running kernels and then free every object in turn."""
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(code)

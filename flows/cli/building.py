@@ -1,0 +1,102 @@
+"""Commands that make releases."""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.settings.file import DEFAULT_FILE
+
+from .options import Config, Debug, Folder, Json, Overrides, Preset, Sources, chosen_settings, opened
+from .output import print_json, print_table, progress_bars
+
+if TYPE_CHECKING:
+    from wordvec_tasks.settings.settings import Settings
+    from wordvec_tasks.settings.stages import Stage
+
+app = typer.Typer(rich_help_panel="Build")
+
+Only = Annotated[str | None, typer.Option(metavar="STAGE,...", help="Build these stages and what they need.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show how each source would be read, and build nothing.")]
+
+_DEMO_WORKSPACE = "demo-artifacts"
+_DEMO_WORDS = "mean", "integer", "column", "rows"
+
+
+@app.command()
+def run(
+    sources: Sources = None,
+    config: Config = None,
+    preset: Preset = None,
+    overrides: Overrides = None,
+    only: Only = None,
+    dry_run: DryRun = False,
+    workspace: Folder = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Run the refresh flow and publish a release."""
+    from wordvec_tasks.settings.stages import stages_needed
+
+    settings = chosen_settings(workspace, config, preset, overrides, sources)
+    stages = stages_needed([name.strip() for name in only.split(",")] if only else None, settings.similarity.space)
+    if not settings.ingest.sources:
+        raise SettingsError("there is nothing to read; name a SOURCE, or set ingest.sources in wordvec.toml")
+    if dry_run:
+        from .dry_run import show_plan
+
+        show_plan(settings, json)
+    else:
+        _refresh(settings, stages if only else None, json)
+
+
+@app.command()
+def demo(workspace: Folder = None, json: Json = False, debug: Debug = False) -> None:
+    """Run on the docstrings of the installed NumPy and pandas, then ask a few questions."""
+    from wordvec_tasks.settings.load import settings_from
+
+    from .demo_corpus import write_docstrings
+
+    workspace = workspace or _DEMO_WORKSPACE
+    with tempfile.TemporaryDirectory() as folder:
+        values = {"workspace": workspace, "ingest.sources": write_docstrings(Path(folder)), "vocabulary.min_count": 5}
+        _refresh(settings_from(values, {"vectors.dimensions": 100}), None, json)
+    if not json:
+        release = opened(workspace, None)
+        print()
+        print_table((word, ", ".join(near for near, _ in release.most_similar(word, 6))) for word in _DEMO_WORDS)
+        print(f"\nAsk your own: wordvec similar matrix -w {workspace}")
+
+
+@app.command()
+def init(sources: Sources = None, preset: Preset = None, workspace: Folder = None, debug: Debug = False) -> None:
+    """Write a commented wordvec.toml, set up for scheduled refreshes."""
+    from wordvec_tasks.settings.load import dotted, preset_values
+    from wordvec_tasks.settings.template import settings_template
+
+    if DEFAULT_FILE.exists():
+        raise SettingsError(f"{DEFAULT_FILE} exists already; edit it, or delete it first")
+    chosen = {"ingest.sources": sources or [], "vocabulary.extend": "latest", "publish.keep": 10}
+    chosen |= dict(dotted(preset_values(preset))) | ({"workspace": workspace} if workspace else {})
+    DEFAULT_FILE.write_text(settings_template(chosen), "utf-8")
+    print(f"Wrote {DEFAULT_FILE}. {'Now' if sources else 'List your corpus under ingest.sources, then'} `wordvec run`.")
+
+
+def _refresh(settings: "Settings", only: "list[Stage] | None", json: bool) -> None:
+    from ..server.connect import prefect_server
+
+    with prefect_server(settings.workspace):
+        from ..outcome import HeldBackError
+        from ..refresh_flow import refresh
+        from .summary import print_outcome
+
+        show = print_json if json else print_outcome
+        try:
+            with progress_bars():
+                outcome = refresh(settings, only)
+        except HeldBackError as error:
+            show(error.outcome)
+            raise
+        show(outcome)

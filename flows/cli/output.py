@@ -1,0 +1,81 @@
+"""Printing: results to stdout, and progress and notices to stderr."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import orjson
+
+from wordvec_tasks.urls import redact
+
+from ..progress import watchers
+
+
+def print_json(value: object) -> None:
+    print(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())
+
+
+def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    """Plain aligned columns that survive a pipe. Numbers go to the right, and no cell is ever cut or read as markup."""
+    from rich.cells import cell_len
+
+    rows = list(rows)
+    lines = [[_cell(value) for value in row] for row in ([header, *rows] if header else rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    numeric = [any(isinstance(row[at], int | float) for row in rows) for at in range(len(widths))]
+    for line in lines:
+        padding = (" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True))
+        cells = (pad + text if right else text + pad for text, pad, right in zip(line, padding, numeric, strict=True))
+        print("  ".join(cells).rstrip())
+
+
+def printable(text: str) -> str:
+    """Corpus text with its control characters spelled out, so that it cannot steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return f"{value:,}" if isinstance(value, int) else printable("" if value is None else str(value))
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because progress bars redirect it.
+        print(printable(redact(record.getMessage())), file=sys.stderr, flush=True)
+
+
+def log_to_stderr() -> None:
+    log = logging.getLogger("wordvec")
+    log.addHandler(_Notices())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """A bar for each stage of the flows run in this block, if stderr is a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.SpinnerColumn(), "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn()
+    bars = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    ids = {"": bars.add_task("starting", total=None)}
+
+    def watch(stage: str, finished: int, submitted: int) -> None:
+        bars.update(ids[""], visible=False)
+        if stage not in ids:
+            ids[stage] = bars.add_task(stage)
+        bars.update(ids[stage], completed=finished, total=submitted)
+
+    with bars:
+        token = watchers.set((watch,))
+        try:
+            yield
+        finally:
+            watchers.reset(token)

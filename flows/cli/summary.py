@@ -1,0 +1,47 @@
+"""The closing table of a run."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from ..outcome import Outcome
+from .output import print_table, printable
+
+_SIZES = {"documents": "documents", "tokens": "tokens", "cells": "matrix cells", "pairs": "skip-gram pairs"}
+_NAMES_SHOWN = 3
+
+
+def print_outcome(outcome: Outcome) -> None:
+    rows = ((name, s["built"], s["cached"], f"{s['seconds']:7.2f}") for name, s in outcome.stages.items())
+    print_table(rows, ["stage", "built", "cached", "seconds"])
+    print()
+    for line in _notes(outcome.statistics):
+        print(printable(line))
+    if outcome.extends_previous is False:
+        print(f"Ids differ from those of {outcome.previous}; vocabulary.extend keeps them stable.")
+    if outcome.held:
+        print(f"Release {outcome.release} is kept, and latest stays as it was: {outcome.held}.")
+    else:
+        print(f"Release {outcome.release} is {'still ' if outcome.release == outcome.previous else ''}latest.")
+
+
+def _notes(statistics: dict[str, Any]) -> Iterator[str]:
+    yield ", ".join(f"{statistics[key]:,} {name}" for key, name in _SIZES.items() if key in statistics) + "."
+    if vocabulary := statistics.get("vocabulary"):
+        fate = f"became {vocabulary['unk']}" if vocabulary["unk"] else "were removed"
+        unknown = f"; {vocabulary['unk_rate']:.1%} of tokens {fate}" if vocabulary["unknown_tokens"] else ""
+        yield f"{vocabulary['size']:,} ids for {vocabulary['distinct_words']:,} distinct words{unknown}."
+        if vocabulary["left_out"]:
+            first = ", ".join(row["word"] for row in vocabulary["most_frequent_left_out"][:_NAMES_SHOWN])
+            yield f"Left out by vocabulary.size: {vocabulary['left_out']:,} words, led by {first}."
+    if statistics["dropped"]:
+        yield "Dropped: " + ", ".join(f"{count:,} {reason}" for reason, count in statistics["dropped"].items()) + "."
+    if statistics.get("repaired"):
+        yield f"Repaired mojibake in {statistics['repaired']:,} lines."
+    for fate in "ignored", "skipped":
+        notices = statistics[fate]
+        for reason, count in Counter(notice["reason"] for notice in notices).most_common(_NAMES_SHOWN):
+            name = next(notice["name"] for notice in notices if notice["reason"] == reason)
+            yield f"{fate.title()} {name}{f' and {count - 1:,} more' if count > 1 else ''}: {reason}"
+        if len(notices) > _NAMES_SHOWN:
+            yield f"{len(notices):,} {fate} in all; --json lists them."

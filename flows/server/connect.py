@@ -1,0 +1,88 @@
+"""Choosing the server for a run, and pointing Prefect at it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from wordvec_tasks.errors import WordvecError
+from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.urls import redact
+
+from .local import LOG_FILE, Address, local_server
+
+_PROBE_SECONDS = 10
+
+
+@contextmanager
+def prefect_server(workspace: Path | str, ui_port: int | None = None) -> Iterator[str]:
+    """Flows in this block are recorded by the server that Prefect's settings name or else by the workspace's own.
+
+    The workspace's own serves the UI on `ui_port`, if given; 0 is any free port. Yields the address of the UI.
+    """
+    space = Workspace(workspace)
+    with ExitStack() as stack:
+        # Started before Prefect is imported, so that both processes import side by side.
+        own = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(local_server(space, ui_port))
+
+        import httpx
+        from prefect.settings import get_current_settings
+
+        # A profile or a prefect.toml may name a server too.
+        if own is None or get_current_settings().api.url:
+            stack.close()
+            _require_answer()
+            mend = "check PREFECT_API_URL"
+        else:
+            stack.enter_context(_pointing_at(own))
+            mend = f"see {space.history / LOG_FILE}"
+        try:
+            yield redact(str(get_current_settings().ui_url))
+        except httpx.TransportError:
+            raise WordvecError(f"the Prefect server stopped answering; {mend}. No release was harmed") from None
+
+
+@contextmanager
+def _pointing_at(address: Address) -> Iterator[None]:
+    from prefect import settings
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    # A proxy that the environment names could not reach this machine's loopback.
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    if "127.0.0.1" not in exempt.split(","):
+        os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{exempt},127.0.0.1".lstrip(",")
+    updates = {
+        settings.PREFECT_API_URL: address.api,
+        settings.PREFECT_UI_URL: address.origin,
+        settings.PREFECT_API_AUTH_STRING: address.auth,
+        settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: False,
+        settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
+        # A server on loopback that is gone will not be back.
+        settings.PREFECT_CLIENT_MAX_RETRIES: 2,
+    }
+    with settings.temporary_settings(updates):
+        try:
+            yield
+        finally:
+            EventsWorker.drain_all(at_exit=False)
+            APILogWorker.drain_all(at_exit=False)
+
+
+def _require_answer() -> None:
+    """Prefect's own answer to a server that is down is a minute of retries and a long traceback."""
+    import httpx
+    from prefect import get_client, settings
+
+    url = redact(str(settings.get_current_settings().api.url))
+    quick = {settings.PREFECT_CLIENT_MAX_RETRIES: 0, settings.PREFECT_API_REQUEST_TIMEOUT: _PROBE_SECONDS}
+    try:
+        with settings.temporary_settings(quick), get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except httpx.HTTPStatusError as error:
+        mend = (
+            "PREFECT_API_AUTH_STRING" if error.response.status_code == httpx.codes.UNAUTHORIZED else "PREFECT_API_URL"
+        )
+        raise WordvecError(f"the Prefect server at {url} answered {error.response.status_code}; check {mend}") from None
+    except (httpx.TransportError, ValueError):
+        raise WordvecError(f"the Prefect server at {url} is down; start it, or unset PREFECT_API_URL") from None

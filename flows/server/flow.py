@@ -1,0 +1,78 @@
+"""Flows that work on a workspace: one at a time, and always with a server that keeps their records."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from prefect import Flow, get_client
+from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId, TaskRunFilter
+from prefect.exceptions import ObjectNotFound
+from prefect.runtime import flow_run
+from prefect.settings import get_current_settings
+from prefect.states import Crashed
+
+from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.settings.load import settings_from
+from wordvec_tasks.settings.settings import Settings
+
+from .connect import prefect_server
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+RUNNING = "running"
+"""A file in the history, which names the flow run that holds the workspace."""
+
+_UNFINISHED = TaskRunFilter.model_validate({"state": {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}}})
+
+
+class WorkspaceFlow(Flow[Arguments, Result]):
+    def __call__(self, settings: Any, *args: Any, **kwargs: Any) -> Any:
+        # Prefect stores parameters before it validates them, and only `Settings` knows to hide credentials.
+        settings = settings if isinstance(settings, Settings) else settings_from(settings)
+        # Left alone, Prefect would start a server that loses task records, with its history outside the workspace.
+        with nullcontext() if get_current_settings().api.url else prefect_server(settings.workspace):
+            return super().__call__(settings, *args, **kwargs)
+
+
+def workspace_flow(
+    run_name: Callable[[dict[str, Any]], str],
+) -> Callable[[Callable[Arguments, Result]], Flow[Arguments, Result]]:
+    """Decorate a function whose first parameter is `settings`. `run_name` is given the run's parameters."""
+    return lambda function: WorkspaceFlow(
+        function, flow_run_name=lambda: run_name(flow_run.parameters), persist_result=False
+    )
+
+
+@contextmanager
+def sole_run(workspace: Workspace) -> Iterator[None]:
+    """Hold the workspace's lock for the current flow run."""
+    with workspace.lock():
+        close_killed_run(workspace)
+        marker = workspace.history / RUNNING
+        marker.write_text(flow_run.id)
+        try:
+            yield
+        except Exception:
+            marker.unlink()
+            raise
+        # An interrupted run keeps its marker, since it leaves tasks unfinished.
+        marker.unlink()
+
+
+def close_killed_run(workspace: Workspace) -> None:
+    """Under the lock, a run that still claims the workspace is dead. Prefect would show it as Running for ever."""
+    marker = workspace.history / RUNNING
+    if not marker.exists():
+        return
+    message = "Its process was stopped before it could finish."
+    with get_client(sync_client=True) as client, suppress(ObjectNotFound, ValueError):
+        run = client.read_flow_run(UUID(marker.read_text()))
+        if run.state and not run.state.is_final():
+            client.set_flow_run_state(run.id, Crashed(message=message), force=True)
+        for task in client.read_task_runs(
+            flow_run_filter=FlowRunFilter(id=FlowRunFilterId(any_=[run.id])), task_run_filter=_UNFINISHED
+        ):
+            client.set_task_run_state(task.id, Crashed(message=message), force=True)
+    marker.unlink()

@@ -1,0 +1,87 @@
+"""The workspace's own Prefect server: `python -m wordvec_flows.server.process SOCKET (ui | api)`.
+
+It serves on an inherited socket until its standard input closes, so it ends with its parent, however that ends.
+"""
+
+import asyncio
+import gc
+import os
+import shutil
+import socket
+import sqlite3
+import sys
+from contextlib import closing, suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from wordvec_tasks.store.files import replacing
+from wordvec_tasks.user_cache import user_cache
+
+_DRAIN_POLL_SECONDS = 0.005
+_GRACE_SECONDS = 1
+
+
+def main(descriptor: int, with_ui: bool) -> None:
+    # Importing makes millions of objects that live for ever; collecting among them is a fifth of the start-up.
+    gc.disable()
+    import uvicorn
+    from prefect.server.api.server import create_app
+    from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+    app = create_app(ephemeral=not with_ui)
+    # A web page could otherwise point its own host name at loopback, and so get round CORS.
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
+    gc.freeze()
+    gc.enable()
+
+    async def serve() -> None:
+        await _prepare_database(Path(os.environ["PREFECT_HOME"]))
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS, lifespan="off")
+        async with app.router.lifespan_context(app):
+            serving = asyncio.create_task(uvicorn.Server(config).serve([socket.socket(fileno=descriptor)]))
+            await asyncio.wait([serving, asyncio.create_task(_end_of_input())], return_when=asyncio.FIRST_COMPLETED)
+            await _events_consumed()
+        # Everything is committed. Closing sockets and threads one by one would only keep the parent waiting.
+        os._exit(0)
+
+    asyncio.run(serve())
+
+
+async def _prepare_database(home: Path) -> None:
+    """Migrating a new database takes seconds, so it is done once per user and Prefect version, and then copied."""
+    from prefect.server.database import provide_database_interface
+
+    database, migrated = home / "prefect.db", home / f"migrated-{version('prefect')}"
+    if migrated.exists() and database.exists():
+        return
+    template, is_new = user_cache() / f"prefect-{version('prefect')}.db", not database.exists()
+    if is_new and template.exists():
+        with replacing(database) as draft:
+            shutil.copyfile(template, draft)
+    else:
+        await provide_database_interface().create_db()
+        gc.collect()  # A migration's forgotten cursor would keep the database locked.
+        if is_new:
+            with suppress(OSError), replacing(template) as draft, closing(sqlite3.connect(database)) as connection:
+                connection.execute("VACUUM INTO ?", [str(draft)])
+    for earlier in home.glob("migrated-*"):
+        earlier.unlink()
+    migrated.touch()
+
+
+async def _end_of_input() -> None:
+    reader = asyncio.StreamReader()
+    await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
+    await reader.read()
+
+
+async def _events_consumed() -> None:
+    """Task runs are recorded from events. Shutting down writes those that were taken, but drops those still queued."""
+    from prefect.server.utilities.messaging.memory import Topic
+
+    while any(not subscription._queue.empty() for subscription in Topic.by_name("events")._subscriptions):
+        await asyncio.sleep(_DRAIN_POLL_SECONDS)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2] == "ui")

@@ -1,0 +1,21 @@
+# `lazy_loader` reads this list at run time too.
+from .cooccurrence.count import count_cooccurrences as count_cooccurrences
+from .encode.corpus import Corpus as Corpus
+from .encode.encode import encode_tokens as encode_tokens
+from .errors import WordvecError as WordvecError
+from .ingest.documents import documents_table as documents_table
+from .ingest.documents import read_documents as read_documents
+from .notebook import Analysis as Analysis
+from .notebook import analyze as analyze
+from .preprocess.tokenize import tokenize as tokenize
+from .query.opening import open_release as open_release
+from .query.release import Release as Release
+from .settings.load import load_settings as load_settings
+from .settings.settings import Settings as Settings
+from .similarity.cosine import cosine as cosine
+from .similarity.index import nearest_neighbors as nearest_neighbors
+from .skipgram.pairs import skipgram_pairs as skipgram_pairs
+from .vectors.embed import word_vectors as word_vectors
+from .vectors.ppmi import ppmi as ppmi
+from .vocabulary.build import build_vocabulary as build_vocabulary
+from .vocabulary.build import count_words as count_words

@@ -1,0 +1,80 @@
+"""The stages on text in memory, with no workspace and no Prefect."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from wordvec_tasks.compute.arrays import Floats, Ids
+from wordvec_tasks.cooccurrence.count import count_cooccurrences
+from wordvec_tasks.encode.corpus import Corpus
+from wordvec_tasks.encode.encode import encode_tokens
+from wordvec_tasks.ingest.documents import documents_table
+from wordvec_tasks.preprocess.lexicon import read_lexicon
+from wordvec_tasks.preprocess.rules import split_text
+from wordvec_tasks.preprocess.tokenize import tokenize
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.query.space import Space
+from wordvec_tasks.settings.load import preset_values, settings_from
+from wordvec_tasks.settings.settings import Settings
+from wordvec_tasks.vectors.embed import word_vectors
+from wordvec_tasks.vectors.ppmi import ppmi
+from wordvec_tasks.vocabulary.build import build_vocabulary, count_words
+
+
+def analyze(
+    text: str | Iterable[str] | pa.Table, preset: str | None = None, overrides: Mapping[str, Any] | None = None
+) -> "Analysis":
+    """Ids, word maps, matrix and vectors for one string, a string per document, or a table from `read_documents`.
+
+    `overrides` are settings such as `{"cooccurrence.window": 2}`.
+    """
+    documents = text if isinstance(text, pa.Table) else documents_table(text)
+    return Analysis(documents, settings_from(preset_values(preset), overrides or {}))
+
+
+class Analysis(Model):
+    """Answers the same queries as a release. The matrix and the vectors are computed when they are first used."""
+
+    def __init__(self, documents: pa.Table, settings: Settings) -> None:
+        self.settings = settings
+        self.first_word = int(bool(settings.vocabulary.unk))
+        self._lexicon = read_lexicon(settings.preprocess)
+        tokens = tokenize(documents, settings.preprocess, self._lexicon)
+        self._vocabulary = build_vocabulary(count_words(tokens), settings.vocabulary)
+        self.corpus = Corpus.from_tables([encode_tokens(tokens, self._vocabulary, bool(self.first_word))])
+
+    def __repr__(self) -> str:
+        return f"<Analysis: {len(self.ids):,} tokens, {len(self.words):,} ids>"
+
+    @property
+    def ids(self) -> Ids:
+        """The whole text as ids."""
+        return self.corpus.ids
+
+    @cached_property
+    def id_to_word(self) -> dict[int, str]:
+        return dict(enumerate(self.words))
+
+    @cached_property
+    def cooccurrence(self) -> csr_array:
+        settings = self.settings.cooccurrence
+        return count_cooccurrences(self.corpus, len(self.words), settings, has_unk=bool(self.first_word))
+
+    @cached_property
+    def vectors(self) -> Floats:
+        return word_vectors(self.cooccurrence, self.settings.vectors, seed=self.settings.seed)
+
+    def tokenize(self, text: str) -> list[str]:
+        return split_text(text, self.settings.preprocess, self._lexicon)
+
+    @cached_property
+    def _space(self) -> Space:
+        if self.settings.similarity.space == "vectors":
+            return self._vector_space
+        counts = self.cooccurrence
+        return Space(
+            counts if self.settings.similarity.space == "counts" else ppmi(counts, self.settings.vectors.smoothing)
+        )

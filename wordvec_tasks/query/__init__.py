@@ -1,0 +1,1 @@
+"""Asking a release questions. Nothing here imports Prefect or Numba."""

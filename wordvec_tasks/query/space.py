@@ -1,0 +1,51 @@
+"""Cosines computed on demand, with the same scores and order as the stored index."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wordvec_tasks.compute.arrays import Array, Doubles, Floats, Longs
+from wordvec_tasks.similarity.cosine import inverse_norms
+
+
+class Space:
+    """A row per id, dense or sparse."""
+
+    def __init__(self, rows: Any) -> None:
+        self.rows = rows
+
+    def row(self, id: int) -> Doubles:
+        row = self.rows[id] if isinstance(self.rows, np.ndarray) else self.rows[[id]].toarray()[0]
+        return np.asarray(row, np.float64)
+
+    def unit_row(self, id: int) -> Doubles:
+        row = self.row(id)
+        unit: Doubles = row * inverse_norms(row[None])
+        return unit
+
+    def nearest(self, query: Doubles, top: int, excluded: list[int]) -> tuple[Longs, Floats]:
+        """The `top` ids closest to `query` and their cosines: score descending, then id ascending."""
+        scale = inverse_norms(query[None])[0]
+        listable = np.ones(self.rows.shape[0], np.bool_)
+        listable[excluded] = False
+        if isinstance(self.rows, np.ndarray):
+            # A float32 pass rules out all but a few, by more than its rounding could make up.
+            rough = self.rows @ (query * scale).astype(np.float32) * self._inverse_norms
+            slack = 2 * (len(query) + 2) * np.finfo(np.float32).eps
+            ids = np.flatnonzero(listable & (rough >= kth_largest(rough, top + len(excluded)) - slack))
+            products = self.rows[ids].astype(np.float64) @ query
+        else:
+            ids = np.flatnonzero(listable)
+            products = (self.rows @ query)[ids]
+        scores = (products * (self._inverse_norms[ids] * scale)).astype(np.float32) + np.float32(0)
+        order = np.argsort(-scores, kind="stable")[:top]
+        return ids[order], scores[order]
+
+    @cached_property
+    def _inverse_norms(self) -> Doubles:
+        return inverse_norms(self.rows)
+
+
+def kth_largest(values: Array, k: int) -> float:
+    return float(np.partition(values, -k)[-k]) if k < len(values) else -np.inf

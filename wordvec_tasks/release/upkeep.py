@@ -1,0 +1,118 @@
+"""Verifying, promoting and removing releases. Whoever changes a workspace holds its lock."""
+
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wordvec_tasks.compute.threads import spread
+from wordvec_tasks.errors import ReleaseError
+from wordvec_tasks.release.locks import try_lock
+from wordvec_tasks.release.workspace import Workspace, read_manifest
+from wordvec_tasks.store.files import sha256_of, temporary_in
+from wordvec_tasks.urls import redact
+
+# A memo only saves hashing a file again, and nothing says when its file is gone for good.
+_MEMO_LIFE_SECONDS = 30 * 24 * 3600
+
+
+def verify(workspace: Workspace, id: str) -> list[str]:
+    """Hash every file of the release afresh, and say what is wrong with it."""
+    folder = workspace.releases / id
+    try:
+        manifest = read_manifest(folder)
+    except ReleaseError as error:
+        return [str(error)]
+
+    def problem(name: str) -> str | None:
+        if not (folder / name).is_file():
+            return f"{name} is missing"
+        return None if sha256_of(folder / name) == manifest.files[name] else f"{name} was altered"
+
+    problems = [found for found in spread(problem, manifest.files) if found]
+    # Readers find parts by their pattern, so a stray one would be taken for data.
+    parts = (part.relative_to(folder).as_posix() for part in folder.glob("*/part-*.parquet"))
+    problems += [f"{name} does not belong to it" for name in sorted(parts) if name not in manifest.files]
+    return problems if manifest.id == id else [*problems, f"its manifest is that of {manifest.id}"]
+
+
+def promote(workspace: Workspace, id: str, mirror: str | None = None) -> None:
+    """Make a whole release `latest`, whatever its checks said. Going back marks the one that is left."""
+    if problems := verify(workspace, id):
+        raise ReleaseError(f"release {id} is damaged and was not promoted: {'; '.join(problems)}")
+    status = workspace.status(id)
+    left = workspace.latest_id()
+    if left and workspace.status(left).published > status.published:
+        workspace.set_status(left, replace(workspace.status(left), rolled_back=True))
+    workspace.set_status(id, replace(status, held=None, rolled_back=False, mirror=mirror and redact(mirror)))
+    workspace.point_latest_at(id)
+    if mirror:
+        from wordvec_tasks.release.mirror import Mirror  # fsspec is slow to import.
+
+        Mirror(mirror).push(workspace.releases / id)
+
+
+@dataclass(frozen=True)
+class Collected:
+    removed: list[str]
+    kept: list[str]
+    in_use: list[str]
+    """Kept only because a reader has them open."""
+    freed_bytes: int
+
+
+def collect_garbage(workspace: Workspace, keep: int | None) -> Collected:
+    """Keep `latest` and the `keep` newest releases (all, if None), and the stored files that they need."""
+    ids, latest = workspace.release_ids(), workspace.latest_id()
+    needs = {id: _digests_needed(workspace, id) for id in ids}
+    removed, in_use = [], []
+    freed = 0
+    for id in ids[: max(len(ids) - keep, 0)] if keep is not None else []:
+        if id == latest:
+            continue
+        with ExitStack() as stack:
+            if (no_readers := try_lock(workspace.readers_lock(id))) is None:
+                in_use.append(id)
+                continue
+            stack.enter_context(no_readers)
+            # Renamed first, so that a crash leaves no part of it under its id.
+            doomed = (workspace.releases / id).rename(stack.enter_context(temporary_in(workspace.releases)))
+            freed += sum(map(_bytes_freed_by_removing, doomed.rglob("*")))
+            removed.append(id)
+
+    kept = [id for id in ids if id not in removed]
+    for status in workspace.statuses.glob("*"):
+        if status.stem not in kept:
+            status.unlink()
+    freed += _sweep_store(workspace, set().union(*(needs[id] for id in kept)))
+    return Collected(removed, kept, in_use, freed)
+
+
+def _digests_needed(workspace: Workspace, id: str) -> set[str]:
+    needed = set(workspace.status(id).cache)
+    # Without a manifest the release loses its cache, but no file: its hard links hold them.
+    with suppress(ReleaseError):
+        needed.update(read_manifest(workspace.releases / id).files.values())
+    return needed
+
+
+def _sweep_store(workspace: Workspace, needed: set[str]) -> int:
+    store = workspace.store
+    for record in store.records.glob("*"):
+        content = store.read(record)
+        if content is None or not needed.issuperset(content["files"].values()):
+            record.unlink()
+    for memo in store.memos.glob("*"):
+        if time.time() - memo.stat().st_mtime > _MEMO_LIFE_SECONDS:
+            memo.unlink()
+    freed = 0
+    for stored in store.objects.glob("*"):
+        if stored.name not in needed:
+            freed += _bytes_freed_by_removing(stored)
+            stored.unlink()
+    return freed
+
+
+def _bytes_freed_by_removing(path: Path) -> int:
+    status = path.stat()
+    return status.st_size if path.is_file() and status.st_nlink == 1 else 0

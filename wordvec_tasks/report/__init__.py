@@ -1,0 +1,1 @@
+"""What a release looks like, and how it differs from another."""

@@ -1,0 +1,105 @@
+"""Layering defaults, a preset, a file and overrides into checked settings."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+
+from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.settings.file import read_settings_file
+from wordvec_tasks.settings.section import Section
+from wordvec_tasks.settings.settings import Settings
+from wordvec_tasks.urls import redact
+
+PRESETS = ("textbook", "word2vec-basic")
+
+# TOML has no null, yet a later layer must be able to unset what an earlier one set.
+_UNSET = "none"
+
+
+def load_settings(
+    file: Path | str | None = None, *, preset: str | None = None, overrides: Mapping[str, Any] | None = None
+) -> Settings:
+    """Defaults, then the preset, then `file` (else ./wordvec.toml), then `overrides` such as `{"seed": 1}`."""
+    return settings_from(preset_values(preset), read_settings_file(Path(file) if file else None), overrides or {})
+
+
+def settings_from(*layers: Mapping[str, Any]) -> Settings:
+    """Settings from nested or dotted values, where a later layer wins."""
+    known = all_fields()
+    nested: dict[str, Any] = {}
+    for key, value in (item for layer in layers for item in dotted(layer)):
+        if key not in known:
+            raise SettingsError(_unknown(key, known))
+        if isinstance(value, bool) and known[key].annotation is not bool:
+            raise SettingsError(f"{key} cannot be {str(value).lower()}. {known[key].description}")
+        if isinstance(value, str) and value in (_UNSET, "") and type(None) in get_args(known[key].annotation):
+            value = None
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return Settings.model_validate(nested)
+    except ValidationError as error:
+        raise SettingsError("; ".join(map(_describe, error.errors()))) from None
+
+
+def preset_values(name: str | None) -> dict[str, Any]:
+    if name is None:
+        return {}
+    if name not in PRESETS:
+        raise SettingsError(f"there is no preset {name!r}; the presets are {', '.join(PRESETS)}")
+    return tomllib.loads((files("wordvec_config") / f"{name}.toml").read_text("utf-8"))
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` pairs. Only a list or a quoted string is read as TOML, so that `007` can stay text."""
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise SettingsError(f"--set needs KEY=VALUE, not {redact(assignment)!r}")
+        try:
+            overrides[key] = tomllib.loads(f"value = {text}")["value"] if text.startswith(("[", '"', "'")) else text
+        except tomllib.TOMLDecodeError:
+            raise SettingsError(
+                f"--set {key}: a value that starts with a bracket or a quote must be TOML, such as ['a', 'b']"
+            ) from None
+    return overrides
+
+
+def all_fields() -> dict[str, FieldInfo]:
+    """Every setting by its dotted key."""
+    fields: dict[str, FieldInfo] = {}
+    for name, field in Settings.model_fields.items():
+        if isinstance(field.default, Section):
+            fields |= {f"{name}.{key}": inner for key, inner in type(field.default).model_fields.items()}
+        else:
+            fields[name] = field
+    return fields
+
+
+def dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _unknown(key: str, known: Iterable[str]) -> str:
+    name = key.rpartition(".")[2]
+    close = get_close_matches(key.lower(), known, 1, 0.85) or [k for k in known if k.rpartition(".")[2] == name]
+    hint = f"did you mean {' or '.join(close)}?" if close else "`wordvec init` writes a file that lists them all"
+    return f"there is no setting {key}; {hint}"
+
+
+def _describe(error: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in error["loc"][:2])
+    message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{key}: {message}" if isinstance(error["input"], dict) else redact(f"{key} = {error['input']!r}: {message}")

@@ -1,0 +1,87 @@
+"""Settings for how and when a run happens. None of them changes a byte of a release."""
+
+from typing import Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import ByteSize, Field, field_validator, model_validator
+
+from wordvec_tasks.settings.section import Location, Section
+
+
+class ExecutionSettings(Section):
+    """What a run may use."""
+
+    workers: int | None = Field(None, ge=1, le=4096)
+    """Threads, or Dask workers. Unset: the usable cores, or the workers of the scheduler at `address`."""
+    memory: ByteSize = Field("4GB", gt=0, validate_default=True)  # type: ignore[assignment]
+    """The bound on working buffers, for all workers together. The finished matrix and the SVD must fit in RAM."""
+    retries: int = Field(3, ge=0, le=100)
+    """Further tries, with backoff, after a transient fault. Bad data and bad settings fail at once."""
+    engine: Literal["threads", "dask"] = "threads"
+    """`dask` runs the same tasks on a cluster, and needs the `dask` extra."""
+    address: Location | None = None
+    """A Dask scheduler, such as `tcp://scheduler:8786`. Unset: a local cluster."""
+
+    @model_validator(mode="after")
+    def _address_needs_dask(self) -> Self:
+        if self.address and self.engine != "dask":
+            raise ValueError('address is for a Dask scheduler; set engine = "dask" too')
+        return self
+
+
+class CheckSettings(Section):
+    """A release that fails a check is kept but does not become `latest`, and the run fails."""
+
+    max_token_drop: float | None = Field(0.5, ge=0, le=1)
+    """The share of `latest`'s tokens that may go missing, when it came from the same `ingest.sources`."""
+    max_unk_rate: float | None = Field(None, ge=0, le=1)
+    """The share of tokens that may lie outside the vocabulary."""
+    min_neighbor_overlap: float | None = Field(None, ge=0, le=1)
+    """The share of their top 10 neighbours that the 1,000 most frequent words must keep from such a `latest`."""
+
+
+class ScheduleSettings(Section):
+    """When `wordvec serve` refreshes. With neither `cron` nor `interval`, runs are started from the UI."""
+
+    cron: str | None = None
+    """A cron expression, such as `0 3 * * *`."""
+    interval: float | None = Field(None, ge=1, le=10**9)
+    """Seconds between runs."""
+    timezone: str | None = None
+    """An IANA name, such as `Asia/Shanghai`. Unset: UTC."""
+
+    @field_validator("cron")
+    @classmethod
+    def _is_cron(cls, cron: str | None) -> str | None:
+        if cron is None:
+            return None
+        from prefect.client.schemas.schedules import CronSchedule  # The parser that will read it, but a slow import.
+
+        try:
+            CronSchedule(cron=cron)
+        except ValueError:
+            raise ValueError("is not a cron expression, such as '0 3 * * *'") from None
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_timezone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("is not an IANA time zone, such as 'Asia/Shanghai'") from None
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if self.cron and self.interval:
+            raise ValueError("set cron or interval, not both")
+        return self
+
+
+class PublishSettings(Section):
+    """What happens once a release is made."""
+
+    to: Location | None = None
+    """An fsspec URL that each new `latest` is mirrored to, such as `s3://bucket/corpus`."""
+    keep: int | None = Field(None, ge=1)
+    """After each run, keep only this many of the newest releases beside `latest`, as `gc` does. Unset: keep all."""

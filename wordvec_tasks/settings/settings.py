@@ -1,0 +1,56 @@
+"""All of a run's settings."""
+
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from wordvec_tasks.cooccurrence.settings import CooccurrenceSettings
+from wordvec_tasks.ingest.settings import IngestSettings
+from wordvec_tasks.preprocess.settings import PreprocessSettings
+from wordvec_tasks.settings.file import DEFAULT_WORKSPACE
+from wordvec_tasks.settings.operations import CheckSettings, ExecutionSettings, PublishSettings, ScheduleSettings
+from wordvec_tasks.settings.section import Location, Section
+from wordvec_tasks.similarity.settings import SimilaritySettings
+from wordvec_tasks.skipgram.settings import SkipgramSettings
+from wordvec_tasks.urls import is_url
+from wordvec_tasks.vectors.settings import VectorSettings
+from wordvec_tasks.vocabulary.settings import VocabularySettings
+
+# Times, places and limits. Where such a setting brings in content, the content itself is in the release's files.
+_NOT_SHAPING: dict[str, Any] = {
+    **dict.fromkeys(["workspace", "execution", "checks", "schedule", "publish"], True),
+    "ingest": {"sources"},
+    "preprocess": {"stopwords", "dictionary"},
+    "vocabulary": {"extend"},
+}
+
+
+class Settings(Section):
+    """All of a run's settings."""
+
+    workspace: Location = DEFAULT_WORKSPACE
+    """The folder that holds the store, the releases and the run history."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """For the SVD's start and the skip-gram draws."""
+    ingest: IngestSettings = IngestSettings()
+    preprocess: PreprocessSettings = PreprocessSettings()
+    vocabulary: VocabularySettings = VocabularySettings()
+    cooccurrence: CooccurrenceSettings = CooccurrenceSettings()
+    vectors: VectorSettings = VectorSettings()
+    similarity: SimilaritySettings = SimilaritySettings()
+    skipgram: SkipgramSettings = SkipgramSettings()
+    execution: ExecutionSettings = ExecutionSettings()
+    checks: CheckSettings = CheckSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+    publish: PublishSettings = PublishSettings()
+
+    @field_validator("workspace")
+    @classmethod
+    def _is_a_folder(cls, workspace: str) -> str:
+        if not workspace or is_url(workspace):
+            raise ValueError("must be a folder on a local or shared file system; publish.to mirrors it to a URL")
+        return workspace
+
+    def shaping(self) -> dict[str, Any]:
+        """The settings that a release's id covers."""
+        return self.model_dump(mode="json", exclude=_NOT_SHAPING)

@@ -1,0 +1,57 @@
+"""The commented settings file and the reference page, both generated from the models."""
+
+import json
+import textwrap
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from wordvec_tasks.settings.load import all_fields
+from wordvec_tasks.settings.settings import Settings
+
+_HEADER = """\
+# Settings for wordvec. Commands pick this file up from the current folder; relative paths start from its folder.
+# A line that is commented out shows the default. "none" unsets a setting.
+"""
+
+
+def settings_template(chosen: Mapping[str, Any]) -> str:
+    """TOML that lists every setting, with the `chosen` ones set and the rest commented out."""
+    lines = [_HEADER]
+    for section, fields in _sections():
+        lines += [f"[{section}]"] if section else []
+        for key, field in fields:
+            lines += textwrap.wrap(_description(field), 116, initial_indent="## ", subsequent_indent="## ")
+            assignment = f"{key.rpartition('.')[2]} = {_toml(chosen.get(key, field.default))}"
+            lines += [assignment if key in chosen else f"# {assignment}", ""]
+    return "\n".join(lines)
+
+
+def settings_reference() -> str:
+    """A Markdown table for each section."""
+    lines = []
+    for section, fields in _sections():
+        about = Settings.model_fields[section].default.__doc__ if section else "Keys above the first table."
+        lines += [f"## {section or 'Top level'}", "", about.splitlines()[0], ""]
+        lines += ["| key | default | meaning |", "| --- | --- | --- |"]
+        for key, field in fields:
+            default = "unset" if field.default is None else f"`{_toml(field.default)}`"
+            lines.append(f"| `{key}` | {default} | {_description(field)} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _sections() -> list[tuple[str, list[tuple[str, FieldInfo]]]]:
+    by_section = groupby(all_fields().items(), lambda item: item[0].rpartition(".")[0])
+    return [(section, list(fields)) for section, fields in by_section]
+
+
+def _description(field: FieldInfo) -> str:
+    return " ".join((field.description or "").split())
+
+
+def _toml(value: Any) -> str:
+    # TOML reads JSON's strings, numbers, booleans and arrays.
+    return json.dumps("none" if value is None else value, ensure_ascii=False)

@@ -1,9 +1,71 @@
 import os
+import subprocess
+import sys
+from pathlib import Path
 
+import pytest
 from hypothesis import settings
 
-os.environ["DO_NOT_TRACK"] = "1"
-os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
+# Before Prefect is imported: no telemetry, and no server but the tests' own.
+for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+    del os.environ[name]
+os.environ |= {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_PROFILES_PATH": str(Path(__file__).with_name("no-profiles.toml")),
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+WORDVEC = str(Path(sys.executable).with_name("wordvec"))
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """The address of a real Prefect server, which flows in this process and the `wordvec` fixture report to."""
+    from wordvec_flows import prefect_server
+
+    with prefect_server(tmp_path_factory.mktemp("server"), ui_port=0) as address:
+        yield address
+
+
+@pytest.fixture
+def run(server, tmp_path):
+    """`run(files, {"key": value})` writes the files to `in/`, refreshes `artifacts/` and returns the outcome."""
+    from wordvec_flows import refresh
+    from wordvec_tasks.settings.load import preset_values, settings_from
+
+    def run(files=None, overrides=None, *, preset=None, only=None):
+        for name, text in ({"a.txt": files} if isinstance(files, str) else files or {}).items():
+            (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "in" / name).write_text(text, "utf-8")
+        places = {"workspace": tmp_path / "artifacts", "ingest.sources": tmp_path / "in"}
+        return refresh(settings_from(preset_values(preset), places, overrides or {}), only)
+
+    return run
+
+
+@pytest.fixture
+def build(run, tmp_path):
+    """Like `run`, but returns the release."""
+    from wordvec_tasks import open_release
+
+    def build(files=None, overrides=None, **options):
+        outcome = run(files, overrides, **options)
+        return open_release((overrides or {}).get("workspace", tmp_path / "artifacts"), outcome.release)
+
+    return build
+
+
+@pytest.fixture
+def wordvec(tmp_path):
+    """`wordvec("run", "in")` runs the command in `tmp_path`. Without `server=ADDRESS` it starts a server of its own."""
+
+    def wordvec(*args, server=None, env=None):
+        environment = os.environ | ({"PREFECT_API_URL": f"{server}/api"} if server else {}) | (env or {})
+        command = [WORDVEC, *map(str, args)]
+        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=240)
+
+    return wordvec

@@ -1,7 +1,9 @@
 """Bytes in any supported encoding to UTF-8, strictly."""
 
 import codecs
+import io
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO
 
@@ -62,6 +64,9 @@ class Decoder:
             yield from self._decode(_blocks_of(evidence, file), at_start)
 
     def _settle(self, evidence: bytes, at_start: bool) -> None:
+        if b"\0" not in evidence and not evidence.startswith((codecs.BOM_LE, codecs.BOM_BE)) and not self.given:
+            # Lines of ASCII fit every candidate, and would drown a few lines of Chinese among them.
+            evidence = b"".join(filterfalse(bytes.isascii, io.BytesIO(evidence)))
         found = chardet.detect(
             evidence, max_bytes=len(evidence), include_encodings=_CANDIDATES, no_match_encoding=None, compat_names=False
         )

@@ -34,14 +34,14 @@ def names_text(name: str, given: str | None) -> bool:
 def choose_field(samples: Mapping[str, Sequence[str]], reading: Reading) -> str:
     """The field that was asked for or, judging by names and sample values, the one that clearly holds the text."""
     given = reading.settings.text_field
-    if given in samples:
+    if given is not None and given in samples:
         return given
     named = [name for name in samples if plain_name(name) == plain_name(given or "text")]
     if given and not named:
         raise missing_field(reading, samples)
     if len(named) == 1 or len(samples) == 1:
         return (named or list(samples))[0]
-    prose = {name: sum(len(text) for text in texts if _PROSE.search(text[:200])) for name, texts in samples.items()}
+    prose = {name: _prose_in(texts) for name, texts in samples.items()}
     worded = [name for name, texts in samples.items() if any(_LETTER.search(text[:200]) for text in texts)]
     most = max(prose.values(), default=0)
     rivals = [name for name in worded if _CLEAR_LEAD * prose[name] >= most]
@@ -53,6 +53,12 @@ def choose_field(samples: Mapping[str, Sequence[str]], reading: Reading) -> str:
         f"{reading.name}: cannot tell which field holds the text ({_listed(named or rivals or samples)}). "
         "Name it in ingest.text_field, or leave the file out with ingest.exclude."
     )
+
+
+def _prose_in(texts: Sequence[str]) -> float:
+    """The length of the values of several words, discounted where those are the exception."""
+    lengths = [len(text) for text in texts if _PROSE.search(text[:200])]
+    return sum(lengths) * len(lengths) / max(1, sum(map(bool, texts)))
 
 
 def missing_field(reading: Reading, names: Iterable[str]) -> DataError:

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import ijson
+import ijson  # type: ignore[import-untyped]
 from pydantic_core import from_json
 
 from wordvec_tasks.errors import DataError
@@ -119,8 +119,9 @@ class JsonFile:
             yield from events
         except DataError:
             raise
-        except (ijson.JSONError, ValueError, ArithmeticError) as error:
-            detail = " ".join(str(error).replace("(right here) ------^", "").split())
+        # The C parser reports a number of thousands of digits as a SystemError.
+        except (ijson.JSONError, ValueError, ArithmeticError, SystemError) as error:
+            detail = " ".join(str(error.__cause__ or error).replace("(right here) ------^", "").split())
             raise self._refusal(f"not valid JSON ({detail[:200]})") from None
 
     def _refusal(self, problem: str) -> DataError:

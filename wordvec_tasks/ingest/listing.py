@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from wordvec_tasks.errors import DataError, SettingsError
 from wordvec_tasks.ingest.remote import list_remote
 from wordvec_tasks.ingest.settings import IngestSettings
-from wordvec_tasks.ingest.sources import Exclusions, Notice, Source
+from wordvec_tasks.ingest.sources import Exclusions, Notice, Source, is_settings_file
 from wordvec_tasks.urls import is_url, redact
 
 WORKSPACE_MARK = ".wordvec-workspace"
@@ -64,7 +64,7 @@ class _Listing:
         name = "" if path.name == ".." else _printable(path.name)
         try:
             if path.is_file():
-                yield Source(name, str(path.resolve()), path.stat().st_size, named=True)
+                yield from self._named(name, path.resolve())
             elif entry and path.is_dir():
                 yield from self._folder(path.resolve(), name, "", ())
             elif entry and path.exists():
@@ -75,6 +75,15 @@ class _Listing:
             raise DataError(
                 f"{error.filename}: {error.strerror}. Allow reading, or add it to ingest.exclude."
             ) from None
+
+    def _named(self, name: str, file: Path) -> Iterator[Source]:
+        # A shell's `*` names these too.
+        if str(file) in self._not_corpus:
+            self.ignore(name, "word list")
+        elif is_settings_file(name):
+            self.ignore(name, "settings file")
+        else:
+            yield Source(name, str(file), file.stat().st_size, named=True)
 
     def _remote(self, url: str) -> Iterator[Source]:
         root, sources = list_remote(url)

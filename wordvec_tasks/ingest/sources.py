@@ -57,20 +57,25 @@ class Exclusions:
     """Tells why a file that was found, rather than named, is no part of the corpus."""
 
     def __init__(self, globs: Sequence[str]) -> None:
-        # A glob may match any run of whole path components, so that one for a folder covers all that is in it.
-        bodies = (translate(glob.removeprefix("./").removeprefix("**/").rstrip("/")) for glob in globs)
-        self._matches = re.compile("|".join(bodies) or "(?!)", re.IGNORECASE).match
+        trimmed = [glob.removeprefix("./").removeprefix("**/").rstrip("/") for glob in globs]
+        self._name = _any_of(translate(glob) for glob in trimmed if "/" not in glob)
+        # A glob with a slash may start at any folder, and covers all that lies below what it matches.
+        paths = (glob + below for glob in trimmed if "/" in glob for below in ("", "/*"))
+        self._path = _any_of(translate(f"*/{glob}") for glob in paths)
 
     def reason(self, path: str, root: str = "") -> str | None:
-        """`path` is relative to the listed entry, whose own name `root` a glob may start with but not end at."""
-        steps = [root, *path.split("/")] if root else path.split("/")
-        for end in range(2 if root else 1, len(steps) + 1):
-            for start in range(end):
-                # Else `.*` would match everything in a hidden folder that was asked for by name.
-                hidden_root = start == 0 and root.startswith(".")
-                if not hidden_root and self._matches("/".join(steps[start:end])):
-                    return "excluded"
-        return "settings file" if path.lower().endswith(".toml") else None
+        """`path` is relative to the listed entry, whose own name is `root`."""
+        if any(map(self._name.match, path.split("/"))) or self._path.match(f"/{root}/{path}"):
+            return "excluded"
+        return "settings file" if is_settings_file(path) else None
+
+
+def is_settings_file(name: str) -> bool:
+    return name.lower().endswith(".toml")
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
 
 
 def group_sources(sources: Iterable[Source]) -> Iterator[Group]:

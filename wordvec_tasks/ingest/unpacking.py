@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Self
 
 import pyarrow as pa
 
@@ -76,6 +76,18 @@ class Member(NamedTuple):
     depth: int = 0
 
 
+class _TarEntry(tarfile.TarInfo):
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        """Left alone, tarfile takes a cut-off or damaged header for the end of the archive."""
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise tarfile.ReadError(str(error)) from None
+
+
 def suffix_of(name: str) -> str:
     """The suffix that tells the format: `csv` for `a.CSV.gz`."""
     _, dot, suffix = _PACKED_SUFFIX.sub("", name).rpartition(".")
@@ -110,7 +122,7 @@ class Unpacker:
             raise NotTextError(member.name, *foreign)
         if head.startswith(b"\xd0\xcf\x11\xe0"):
             raise NotTextError(member.name, *_OLD_OFFICE.get(suffix, _OFFICE))
-        return kind or ("parquet" if suffix == "parquet" else None)
+        return kind or (suffix if suffix in ("parquet", "zip") else None)
 
     def open(self, packed: Member, kind: str) -> Iterator[Member]:
         """What lies one layer down. Each member must be read before the next is asked for."""
@@ -148,11 +160,14 @@ class Unpacker:
 
     def _tar(self, packed: Member) -> Iterator[Member]:
         file = packed.file if packed.depth else self._earning(packed.file)
-        with tarfile.open(fileobj=file, mode="r|", errors="backslashreplace") as archive:
+        with tarfile.open(fileobj=file, mode="r|", errors="backslashreplace", tarinfo=_TarEntry) as archive:
             for entry in archive:
                 if entry.isfile():
                     name = _inside(packed, entry.name)
                     yield self._member(packed, name, entry.size, partial(archive.extractfile, entry))
+        # The checksum of a compressed archive comes after the archive's own end.
+        while file.read(BLOCK_BYTES):
+            pass
 
     def _earning(self, file: IO[bytes]) -> IO[bytes]:
         """The allowance grows with what has been read, so that even a large bomb is refused at its start."""

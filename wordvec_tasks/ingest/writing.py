@@ -1,8 +1,7 @@
 """Storing parts, each under a key of its own content so that an unchanged one is not written again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -16,21 +15,28 @@ from wordvec_tasks.store.store import Store
 
 _Stored = tuple[list[Reading], Artifact]
 
+# On text, LZ4 writes twice and reads six times as fast as zstd, for files half as large again.
+_OPTIONS = {
+    "compression": "lz4",
+    "compression_level": None,
+    "use_dictionary": ["source"],
+    "column_encoding": {"document": "DELTA_BINARY_PACKED"},
+}
+
 
 def store_parts(batches: Iterator[Batch[Reading]], store: Store, recipe: Recipe, workers: int) -> list[Artifact]:
     """The parts in order; one of only blank documents has no file. Each reading is told its number of documents."""
-
-    def write(path: Path, tables: Iterable[pa.Table]) -> None:
-        write_groups(
-            path, SCHEMA, tables, use_dictionary=["source"], column_encoding={"document": "DELTA_BINARY_PACKED"}
-        )
 
     def store_whole(batch: Batch[Reading]) -> _Stored:
         names = [reading.name for reading in batch.owners]
 
         def build() -> Artifact:
             table, counts, empty = batch.table(names)
-            files = {"part": store.put(lambda path: write(path, [table]))} if table.num_rows else {}
+            files = (
+                {"part": store.put(lambda path: write_groups(path, SCHEMA, [table], **_OPTIONS))}
+                if table.num_rows
+                else {}
+            )
             return Artifact(files, {"documents": counts, "empty": empty})
 
         return batch.owners, store.cached(recipe.key("part", batch.digest(), names, batch.ends), build)
@@ -50,7 +56,7 @@ def store_parts(batches: Iterator[Batch[Reading]], store: Store, recipe: Recipe,
                     return
 
         with store.draft() as draft:
-            write(draft, tables())
+            write_groups(draft, SCHEMA, tables(), **_OPTIONS)
             stats = {"documents": [int(rows > 0)], "empty": int(rows == 0)}
             return first.owners, store.cached(
                 recipe.key("long part", digests, names),

@@ -1,0 +1,67 @@
+import subprocess
+import sys
+
+import pytest
+
+from wordvec_tasks.errors import DataError
+from wordvec_tasks.ingest import decoding
+from wordvec_tasks.ingest.decoding import read_text
+from wordvec_tasks.ingest.settings import IngestSettings
+
+FRENCH = "L’élève a reçu un très beau cadeau à Noël.\n"
+SIMPLIFIED = "今天的天气很好，我们去公园散步。\n"
+TRADITIONAL = "今天的天氣很好，我們去公園散步。\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((FRENCH, name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")),
+        (SIMPLIFIED, "gbk"),
+        (TRADITIONAL, "big5"),
+        ("only plain letters\n", "utf-16-le"),
+    ],
+)
+@pytest.mark.parametrize("copies", [1, 4001])
+def test_every_encoding_gives_the_same_text(save, text, encoding, copies):
+    assert read_text(save("a.txt", (text * copies).encode(encoding))) == text * copies
+
+
+@pytest.mark.parametrize(("tail", "encoding"), [(FRENCH, "utf-8"), (FRENCH, "cp1252"), (SIMPLIFIED * 3, "gbk")])
+def test_the_first_telling_bytes_may_come_late(save, tail, encoding):
+    text = "nothing special\n" * 100_000 + tail
+    assert read_text(save("a.txt", text.encode(encoding))) == text
+
+
+def test_a_bad_byte_is_refused_with_its_line(save):
+    with pytest.raises(DataError, match=r"a\.txt, line 31: byte 0x92"):
+        read_text(save("a.txt", ("我们不去公园。\n" * 30).encode() + b"that\x92s all\n"))
+
+
+@pytest.mark.parametrize("tail", [b"\xff\n", "好".encode()[:2]])
+def test_bytes_past_the_evidence_are_checked_too(save, monkeypatch, tail):
+    monkeypatch.setattr(decoding, "EVIDENCE_BYTES", 1000)
+    with pytest.raises(DataError, match="line 5001"):
+        read_text(save("a.txt", (SIMPLIFIED * 5000).encode() + tail))
+
+
+def test_a_missing_side_file_is_bad_data(tmp_path):
+    with pytest.raises(DataError, match=r"absent\.txt"):
+        read_text(tmp_path / "absent.txt")
+
+
+def test_a_given_encoding_yields_only_to_a_byte_order_mark(texts_of):
+    assert texts_of("a.txt", "добрый день".encode("cp1251"), encoding="cp1251") == ["добрый день"]
+    assert texts_of("a.txt", "добрый день".encode("utf-8-sig"), encoding="cp1251") == ["добрый день"]
+
+
+@pytest.mark.parametrize("name", ["klingon", "hex"])
+def test_an_unknown_encoding_is_a_bad_setting(name):
+    with pytest.raises(ValueError, match="not a text encoding"):
+        IngestSettings(encoding=name)
+
+
+def test_decoding_imports_little():
+    heavy = "{'numba', 'pandas', 'pyarrow', 'pydantic'}"
+    script = f"import sys, wordvec_tasks.ingest.decoding; sys.exit(bool({heavy} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

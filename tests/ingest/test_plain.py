@@ -1,0 +1,61 @@
+import random
+import re
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wordvec_tasks.ingest.plain import is_hard_wrapped, read_plain
+from wordvec_tasks.ingest.reading import Reading
+from wordvec_tasks.ingest.settings import IngestSettings
+from wordvec_tasks.ingest.streams import END, unix_line_ends
+
+WORDS = ["a", "the", "miller", "carried", "sacks", "of", "barley", "down", "to", "river", "every", "morning"]
+
+
+def sentences(count, shortest=4, longest=22):
+    draw = random.Random(count)
+    return [" ".join(draw.choices(WORDS, k=draw.randint(shortest, longest))).capitalize() + "." for _ in range(count)]
+
+
+@given(st.lists(st.text("aé \t\r\n\u3000", max_size=6), max_size=8), st.sampled_from(["line", "paragraph", "file"]))
+def test_documents_do_not_depend_on_where_blocks_end(pieces, mode):
+    reading = Reading("a", 0, None, IngestSettings(document=mode))
+    stream = b"".join(read_plain(b"", unix_line_ends(piece.encode() for piece in pieces), reading))
+    text = re.sub("\r\n?", "\n", "".join(pieces))
+    expected = {"line": text.split("\n"), "paragraph": re.split(r"\n\s*\n", text), "file": [text]}[mode]
+    assert stream.endswith(END)
+    found = [document.decode().strip() for document in stream.split(END)]
+    assert list(filter(None, found)) == list(filter(None, map(str.strip, expected)))
+
+
+@pytest.mark.parametrize("width", [50, 72, 100])
+@pytest.mark.parametrize("gap", ["\n\n", "\n \r\n\n"])
+def test_wrapped_prose_is_read_by_paragraph(texts_of, width, gap):
+    paragraphs = [textwrap.fill(" ".join(sentences(count)), width) for count in range(3, 9)]
+    assert texts_of("a.txt", gap.join(paragraphs) + "\n") == paragraphs
+
+
+def test_wrapped_chinese_is_prose():
+    assert is_hard_wrapped(textwrap.fill("清晨的小路上没有行人，只有几只鸟在叫。" * 20, 35))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        sentences(200),
+        sentences(200, 12, 12),
+        [line.lower().rstrip(".") for line in sentences(200)],
+        [line.lower().rstrip(".") for line in sentences(200, 12, 12)],
+        [line.lower().rstrip(".") + "\n" * (n % 7 == 0) for n, line in enumerate(sentences(200))],
+        [line.rstrip(".") + "\n" * (n % 4 == 0) for n, line in enumerate(sentences(200, 9, 9))],
+    ],
+    ids=["sentences", "even sentences", "tokens", "even tokens", "tokens with gaps", "verse"],
+)
+def test_a_sentence_on_each_line_is_not_prose(lines):
+    assert not is_hard_wrapped("\n".join(lines))
+
+
+def test_only_line_feeds_and_returns_end_lines(texts_of):
+    assert texts_of("a.txt", "a\u2028b\x85c\fd\re\r\nf") == ["a\u2028b\x85c\fd", "e", "f"]

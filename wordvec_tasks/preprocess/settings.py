@@ -34,7 +34,7 @@ class PreprocessSettings(Section):
     """A file of words and phrases to keep whole, one a line. The spaces in a phrase become `_`."""
 
     remove: Texts = ()
-    """Regular expressions. What they match is cut from each line of the text before it is tokenized."""
+    """Regular expressions. What they match is replaced by a space before the text is tokenized."""
 
     deduplicate: bool = False
     """Whether only the first copy of a document is kept."""

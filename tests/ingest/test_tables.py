@@ -136,6 +136,14 @@ def test_files_past_a_limit_or_cut_off_are_refused(texts_of, monkeypatch, name, 
         texts_of(name, content)
 
 
+def test_parquet_that_lost_rows_is_refused(texts_of):
+    whole = parquet({"text": ["word"] * 37})
+    # The footer's row counts are Thrift fields of this form; the first is the file's own.
+    start = whole.index(b"\x16\x4a", len(whole) - 8 - int.from_bytes(whole[-8:-4], "little"))
+    with pytest.raises(DataError, match="footer"):
+        texts_of("a.parquet", whole[:start] + b"\x16\x4c" + whole[start + 2 :])
+
+
 def test_dropped_rows_are_counted(stage, save):
     [artifact] = stage.run(save("a.csv", "Title\nid,text\n1,kept\n2, \n3,\nid,text\nTotal\n"))
     assert artifact.stats["dropped"] == {"empty": 2, "no_text_field": 1, "repeated_header": 1, "title_row": 1}

@@ -39,12 +39,16 @@ def _read(parquet: pq.ParquetFile, reading: Reading, charge: Callable[[int], Non
     rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES * metadata.num_rows // max(unpacked, 1)))
 
     def batches(columns: list[str], size: int) -> Iterator[pa.RecordBatch]:
+        missing = metadata.num_rows
         # One reader over all the row groups would keep what it has read until the end.
         for group in range(metadata.num_row_groups):
             for batch in parquet.iter_batches(size, [group], columns, use_threads=False):
                 charge(batch.nbytes)
                 batch.validate(full=True)
+                missing -= batch.num_rows
                 yield batch
+        if missing:
+            raise ValueError("its pages do not hold the rows that its footer states")
 
     asked = [name for name in schema.names if names_text(name, given or "text")]
     textual = asked or [field.name for field in schema if "string" in str(field.type)]

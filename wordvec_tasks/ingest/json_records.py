@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import ijson  # type: ignore[import-untyped]
+import ijson
 from pydantic_core import from_json
 
 from wordvec_tasks.errors import DataError

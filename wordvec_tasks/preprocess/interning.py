@@ -83,10 +83,10 @@ def _number(
         while slots[slot]:
             known = np.uint64(slots[slot] - 1)
             if keys[known, 0] == head and keys[known, 1] >> half == np.uint64(length):
-                first, step = np.int64(np.uint32(keys[known, 1])), np.int64(8)
-                while step < length and text[np.uint64(first + step)] == text[np.uint64(start + step)]:
-                    step += 1
-                if step >= length:
+                first, equal = np.int64(np.uint32(keys[known, 1])), np.int64(8)
+                while equal < length and text[np.uint64(first + equal)] == text[np.uint64(start + equal)]:
+                    equal += 1
+                if equal >= length:
                     break
             slot = (slot + np.uint64(1)) & mask
         if not slots[slot]:

@@ -54,7 +54,7 @@ def _read_lines(location: str | None) -> list[str]:
     # Queries load a lexicon but read no files, and need not pay for this import.
     from wordvec_tasks.ingest.decoding import read_text
 
-    text, _ = repair(read_text(location))
+    text, _ = repair(read_text(Path(location).expanduser()))
     lines = (_COMMENT.sub("", line).strip() for line in text.replace("\ufeff", "").splitlines())
     return [line for line in lines if line]
 
@@ -63,7 +63,7 @@ def _stopwords(lines: list[str]) -> tuple[str, ...]:
     """One entry a line, entries between commas, or a single line of words."""
     if len(lines) == 1 and not _COMMA.search(lines[0]):
         return _distinct(lines[0].split())
-    entries = []
+    entries: list[str] = []
     for line in lines:
         # In lists of punctuation, commas are entries themselves.
         entries += _COMMA.split(_first_column(line)) if any(map(str.isalnum, line)) else [line]

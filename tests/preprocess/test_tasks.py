@@ -1,0 +1,141 @@
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wordvec_tasks.errors import DataError
+from wordvec_tasks.preprocess.duplicates import fingerprint, later_copies
+from wordvec_tasks.preprocess.lexicon import Lexicon, write_lexicon
+from wordvec_tasks.preprocess.scripts import check_segmentable
+from wordvec_tasks.preprocess.settings import PreprocessSettings
+from wordvec_tasks.preprocess.task import find_duplicates, fingerprint_shard, tokenize_shard
+from wordvec_tasks.preprocess.tokenize import TOKENS, tokenize
+from wordvec_tasks.stage import Runtime
+from wordvec_tasks.store.parquet import read_groups, read_table, write_groups
+from wordvec_tasks.store.store import Store
+
+DOCUMENTS = pa.schema({"document": pa.int32(), "text": pa.string()})
+DEFAULTS = PreprocessSettings()
+
+
+@pytest.fixture
+def runtime(tmp_path):
+    return Runtime(Store(tmp_path), workers=2)
+
+
+def table(rows):
+    return pa.table([[number for number, _ in rows], [text for _, text in rows]], schema=DOCUMENTS)
+
+
+def shard(runtime, *groups):
+    return runtime.store.put(lambda path: write_groups(path, DOCUMENTS, map(table, groups)))
+
+
+def lexicon(runtime, **lists):
+    return runtime.store.put(lambda path: write_lexicon(path, Lexicon(**lists)))
+
+
+def test_the_files_and_what_is_counted(runtime):
+    documents = shard(runtime, [(0, "The cafÃ© <b>in hong")], [(0, f"kong, in {'x' * 3000}"), (1, "?"), (2, "in")])
+    lists = lexicon(runtime, stopwords=("the",), dictionary=("hong kong",))
+    made = tokenize_shard.fn(runtime, documents, PreprocessSettings(remove=["<b>"]), lists, None)
+
+    path = runtime.store.path(made["tokens"])
+    assert [group.schema for group in read_groups(path)] == [TOKENS, TOKENS]
+    assert pd.read_parquet(path).explode("tokens").to_numpy().tolist() == [
+        [0, "café"], [0, "in"], [0, "hong_kong"], [0, "in"], [2, "in"],
+    ]  # fmt: skip
+    words = read_table(runtime.store.path(made["words"])).to_pydict()
+    assert words == {"word": ["café", "in", "hong_kong"], "count": [1, 3, 1]}
+    dropped = {"empty_documents": 1, "overlong_tokens": 1, "punctuation": 2, "removed_matches": 1, "stopwords": 1}
+    assert made.stats.items() >= {"documents": 2, "tokens": 5, "repaired": 1, "dropped": dropped}.items()
+
+
+def test_a_large_dictionary_stays_encoded_in_its_order(runtime):
+    words = [f"word{number}" for number in range(150_000)]
+    made = tokenize_shard.fn(runtime, shard(runtime, [(0, " ".join(words))], [(0, "end")]), DEFAULTS, None, None)
+    path = runtime.store.path(made["tokens"])
+    assert next(read_groups(path))["tokens"].chunk(0).values.dictionary.to_pylist() == words
+    assert pq.read_table(path).num_rows == len(pd.read_parquet(path)) == 2
+
+
+def test_a_shard_without_tokens_gives_empty_files(runtime):
+    for documents in (shard(runtime), shard(runtime, [(0, " "), (1, None)])):
+        made = tokenize_shard.fn(runtime, documents, DEFAULTS, None, None)
+        assert made.stats["tokens"] == 0
+        assert [len(pd.read_parquet(runtime.store.path(digest))) for digest in made.files.values()] == [0, 0]
+
+
+def test_the_bytes_do_not_depend_on_the_workers(tmp_path):
+    groups = [[(0, f"One {number}. 我们喜欢 two")] for number in range(9)]
+    made = []
+    for workers in (1, 4):
+        runtime = Runtime(Store(tmp_path / str(workers)), workers)
+        lists = lexicon(runtime, dictionary=("two one",))
+        made.append(
+            tokenize_shard.fn(runtime, shard(runtime, *groups), PreprocessSettings(sentences=True), lists, None)
+        )
+    assert (made[0].files, made[0].stats) == (made[1].files, made[1].stats)
+
+
+def test_the_key_holds_the_lists_and_not_their_paths(runtime):
+    documents, lists = shard(runtime, [(0, "a b")]), lexicon(runtime, stopwords=("a",))
+    first = tokenize_shard.fn(runtime, documents, PreprocessSettings(stopwords="here.txt"), lists, None)
+    moved = tokenize_shard.fn(runtime, documents, PreprocessSettings(stopwords="there.txt"), lists, None)
+    assert (moved.name, moved.data.files) == ("Cached", first.files)
+    edited = lexicon(runtime, stopwords=("b",))
+    assert tokenize_shard.fn(runtime, documents, PreprocessSettings(stopwords="here.txt"), edited, None).built
+
+
+def test_duplicates_are_found_across_shards_and_row_groups(runtime):
+    shards = [
+        shard(runtime, [(0, "a b c"), (1, "d")]),
+        shard(runtime, [(0, "d"), (1, "a ")], [(1, "b c\r\n"), (2, "a b")]),
+    ]
+    found = find_duplicates.fn(runtime, [fingerprint_shard.fn(runtime, each)["fingerprints"] for each in shards])
+    assert list(found.files) == ["1"]
+    made = tokenize_shard.fn(runtime, shards[1], DEFAULTS, None, found["1"])
+    assert read_table(runtime.store.path(made["tokens"])).to_pylist() == [{"document": 2, "tokens": ["a", "b"]}]
+    assert made.stats["dropped"] == {"duplicate_documents": 2}
+
+
+@given(
+    st.lists(st.lists(st.lists(st.text("a \r\n", max_size=2), min_size=1, max_size=3), max_size=6), max_size=3),
+    st.integers(1, 3),
+)
+def test_later_copies_equal_those_that_a_set_finds(shards, passes):
+    seen, expected, fingerprints = set(), [], []
+    for documents in shards:
+        expected.append([])
+        for number, rows in enumerate(documents):
+            text = "".join(rows).replace("\r", "").strip()
+            if text in seen:
+                expected[-1].append(number)
+            seen.add(text)
+        numbered = [(number, row) for number, rows in enumerate(documents) for row in rows]
+        fingerprints.append(fingerprint([table(numbered[:3]), table(numbered[3:])]))
+    assert [copies.tolist() for copies in later_copies(lambda: fingerprints, passes)] == expected
+
+
+def test_the_plain_function_deduplicates_and_keeps_numbers():
+    documents = table(list(enumerate(["a b", "c", "a b", "", "d"])))
+    assert tokenize(documents, PreprocessSettings(deduplicate=True))["document"].to_pylist() == [0, 1, 4]
+    assert tokenize(table([]), PreprocessSettings(deduplicate=True)) == TOKENS.empty_table()
+
+
+def judge(runtime, texts, settings=DEFAULTS):
+    made = [tokenize_shard.fn(runtime, shard(runtime, [(0, text)]), settings, None, None) for text in texts]
+    check_segmentable([artifact.stats for artifact in made], settings)
+
+
+@pytest.mark.parametrize(
+    ("language", "text"), [("Japanese", "東京都知事選挙の投票は来月実施される"), ("Thai", "วันนี้อากาศดีมากเราไปทะเลกัน")]
+)
+def test_only_a_corpus_mostly_in_an_unsegmentable_script_is_refused(runtime, language, text):
+    with pytest.raises(DataError, match=f"{language}.*tokenizer=whitespace"):
+        judge(runtime, [text, "a word"])
+    judge(runtime, [text], PreprocessSettings(tokenizer="whitespace"))
+    judge(runtime, [text + " 1", "plain words " * 9])
+    judge(runtime, [text + " 2", "我们喜欢音乐" * 9])

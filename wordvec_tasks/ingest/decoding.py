@@ -3,7 +3,6 @@
 import codecs
 import io
 from collections.abc import Iterator
-from itertools import filterfalse
 from pathlib import Path
 from typing import IO
 
@@ -66,7 +65,7 @@ class Decoder:
     def _settle(self, evidence: bytes, at_start: bool) -> None:
         if b"\0" not in evidence and not evidence.startswith((codecs.BOM_LE, codecs.BOM_BE)) and not self.given:
             # Lines of ASCII fit every candidate, and would drown a few lines of Chinese among them.
-            evidence = b"".join(filterfalse(bytes.isascii, io.BytesIO(evidence)))
+            evidence = b"".join(line for line in io.BytesIO(evidence) if not line.isascii())
         found = chardet.detect(
             evidence, max_bytes=len(evidence), include_encodings=_CANDIDATES, no_match_encoding=None, compat_names=False
         )

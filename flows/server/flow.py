@@ -6,11 +6,12 @@ from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
 from prefect import Flow, get_client
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId, TaskRunFilter
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
-from prefect.states import Crashed
+from prefect.states import Crashed, State
 
 from wordvec_tasks.release.workspace import Workspace
 from wordvec_tasks.settings.load import settings_from
@@ -28,12 +29,13 @@ _UNFINISHED = TaskRunFilter.model_validate({"state": {"type": {"any_": ["SCHEDUL
 
 
 class WorkspaceFlow(Flow[Arguments, Result]):
-    def __call__(self, settings: Any, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        settings, *rest = args or [kwargs.pop("settings")]
         # Prefect stores parameters before it validates them, and only `Settings` knows to hide credentials.
         settings = settings if isinstance(settings, Settings) else settings_from(settings)
         # Left alone, Prefect would start a server that loses task records, with its history outside the workspace.
         with nullcontext() if get_current_settings().api.url else prefect_server(settings.workspace):
-            return super().__call__(settings, *args, **kwargs)
+            return super().__call__(settings, *rest, **kwargs)
 
 
 def workspace_flow(
@@ -66,13 +68,23 @@ def close_killed_run(workspace: Workspace) -> None:
     marker = workspace.history / RUNNING
     if not marker.exists():
         return
-    message = "Its process was stopped before it could finish."
-    with get_client(sync_client=True) as client, suppress(ObjectNotFound, ValueError):
-        run = client.read_flow_run(UUID(marker.read_text()))
-        if run.state and not run.state.is_final():
-            client.set_flow_run_state(run.id, Crashed(message=message), force=True)
-        for task in client.read_task_runs(
-            flow_run_filter=FlowRunFilter(id=FlowRunFilterId(any_=[run.id])), task_run_filter=_UNFINISHED
-        ):
-            client.set_task_run_state(task.id, Crashed(message=message), force=True)
+    # A run that is retried from the UI keeps its id, and so finds its own claim.
+    if marker.read_text() != flow_run.id:
+        with get_client(sync_client=True) as client, suppress(ObjectNotFound, ValueError):
+            crashed: State[Any] = Crashed(message="Its process was stopped before it could finish.")
+            close_run(client, UUID(marker.read_text()), crashed)
     marker.unlink()
+
+
+def close_run(client: SyncPrefectClient, id: UUID, ending: State[Any]) -> None:
+    """Give a run whose process is gone, and the tasks that it left unfinished, a final state."""
+    state = client.read_flow_run(id).state
+    # A run that ended by itself has finished its tasks, though their records may lag; a scheduled one is being retried.
+    if state is None or state.is_completed() or state.is_failed() or state.is_scheduled():
+        return
+    if not state.is_final():
+        client.set_flow_run_state(id, ending, force=True)
+    for task in client.read_task_runs(
+        flow_run_filter=FlowRunFilter(id=FlowRunFilterId(any_=[id])), task_run_filter=_UNFINISHED
+    ):
+        client.set_task_run_state(task.id, ending, force=True)

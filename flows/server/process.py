@@ -30,7 +30,8 @@ def main(descriptor: int, with_ui: bool) -> None:
 
     app = create_app(ephemeral=not with_ui)
     # A web page could otherwise point its own host name at loopback, and so get round CORS.
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
+    # The last name is the one by which the server calls itself, when an automation acts.
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost", "prefect-in-memory"])
     gc.freeze()
     gc.enable()
 

@@ -1,0 +1,139 @@
+"""Commands that stay up: the Prefect UI, alone or with scheduled refreshes."""
+
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from wordvec_tasks.errors import SettingsError, WordvecError
+from wordvec_tasks.release.locks import try_lock
+from wordvec_tasks.urls import redact
+
+from .options import Config, Debug, Folder, Overrides, Preset, Sources, chosen_settings, workspace_path
+from .output import printable
+
+if TYPE_CHECKING:
+    from prefect.client.schemas.objects import FlowRun
+    from prefect.client.schemas.responses import DeploymentResponse
+
+    from wordvec_tasks.settings.operations import ScheduleSettings
+
+app = typer.Typer(rich_help_panel="Build")
+
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, metavar="N", help="The UI's port. Default: 4200, or else a free one.")
+]
+
+_DEFAULT_PORT = 4200
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+
+
+@app.command()
+def serve(
+    sources: Sources = None,
+    config: Config = None,
+    preset: Preset = None,
+    overrides: Overrides = None,
+    port: Port = None,
+    workspace: Folder = None,
+    debug: Debug = False,
+) -> None:
+    """Refresh on a schedule, or when asked in the Prefect UI."""
+    from wordvec_tasks.release.workspace import Workspace
+
+    from ..server.connect import prefect_server
+
+    with _until_stopped():
+        settings = chosen_settings(workspace, config, preset, overrides, sources)
+        if not settings.ingest.sources:
+            raise SettingsError("there is nothing to read; name a SOURCE, or set ingest.sources in wordvec.toml")
+        space = Workspace(settings.workspace)
+        space.create()
+        # Its time of change is also the heartbeat that a health check reads.
+        heartbeat = space.history / "serve.lock"
+        if (lock := try_lock(heartbeat)) is None:
+            raise WordvecError(f"{space.root} is served already; stop the other `wordvec serve` first")
+
+        with lock, prefect_server(space.root, _choose_port(port)) as address:
+            from ..deployment.register import register
+            from ..deployment.supervisor import Supervisor
+            from ..server.watch import answering_client, keep_polling
+
+            with answering_client() as client:
+                deployment = register(client, settings)
+                print(f"Prefect UI: {address}", flush=True)
+                print(_plan(deployment, settings.schedule), flush=True)
+                supervisor = Supervisor(client, deployment, settings, _print_run)
+                supervisor.recover()
+                try:
+                    keep_polling(lambda: (supervisor.step(), heartbeat.touch()), supervisor.rest)
+                finally:
+                    supervisor.stop()
+
+
+@app.command()
+def ui(port: Port = None, workspace: Folder = None, debug: Debug = False) -> None:
+    """Show the workspace's runs in the Prefect UI."""
+    from wordvec_tasks.release.workspace import MARKER, Workspace
+
+    from ..server.connect import prefect_server
+
+    space = Workspace(workspace_path(workspace))
+    with _until_stopped(), prefect_server(space.root, _choose_port(port)) as address:
+        from ..server.flow import close_killed_run
+        from ..server.watch import answering_client, keep_polling
+
+        with answering_client() as client:
+            if space.history.exists() and (lock := try_lock(space.root / MARKER)):
+                with lock:
+                    close_killed_run(space)
+            print(f"Prefect UI: {address}\nShowing the runs of {space.root}. Ctrl-C stops.", flush=True)
+            keep_polling(client.hello)
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """Ctrl-C and SIGTERM are how these commands are meant to end, so neither is a failure."""
+
+    def interrupt(*_: object) -> NoReturn:
+        # A supervisor may signal both the process and its group, and the second must not cut the clearing up short.
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in _STOP_SIGNALS:
+        signal.signal(number, interrupt)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def _choose_port(given: int | None) -> int:
+    if given is not None:
+        return given
+    with suppress(OSError), socket.create_server(("127.0.0.1", _DEFAULT_PORT)):
+        return _DEFAULT_PORT
+    return 0
+
+
+def _plan(deployment: "DeploymentResponse", schedule: "ScheduleSettings") -> str:
+    if not deployment.schedules:
+        when = "when asked in the UI, since neither schedule.cron nor schedule.interval is set"
+    elif deployment.paused or not deployment.schedules[0].active:
+        when = "when asked in the UI, where its schedule is paused"
+    elif schedule.cron:
+        when = f"at {schedule.cron} ({schedule.timezone or 'UTC'})"
+    else:
+        when = f"every {schedule.interval:,.10g} s"
+    return f"Deployment refresh/{deployment.name} runs {when}. Ctrl-C stops."
+
+
+def _print_run(run: "FlowRun", verdict: str, dropped: int) -> None:
+    took = f" after {run.total_run_time.total_seconds():,.1f} s" if run.start_time else ""
+    what = verdict or (run.state and run.state.message) or ""
+    what = what.removeprefix("Flow run encountered an exception: ")
+    skipped = f" ({dropped:,} missed tick{'s' * (dropped > 1)} skipped)" if dropped else ""
+    print(printable(redact(f"{datetime.now():%Y-%m-%d %H:%M:%S} {run.state_name}{took}{skipped}: {what}")), flush=True)

@@ -1,0 +1,75 @@
+"""One served run: `python -m wordvec_flows.deployment.process RUN_ID`, as the leader of a process group.
+
+Standard input brings one line, the served settings with their credentials, and stays open while `serve` lives.
+Standard output gets one line, about the release.
+"""
+
+import json
+import os
+import signal
+import sys
+from threading import Thread, Timer
+from typing import Any
+from uuid import UUID
+
+from prefect import get_client
+from prefect.events.worker import EventsWorker
+from prefect.flow_engine import run_flow
+from prefect.logging.handlers import APILogWorker
+from prefect.states import Crashed, Failed
+
+from wordvec_tasks.errors import SettingsError
+
+from ..cli.output import log_to_stderr
+from ..outcome import Outcome
+from ..refresh_flow import refresh
+from ..server.flow import close_run
+from .parameters import settings_for_run
+
+_LAST_WORD_SECONDS = 1.5
+
+
+def main(id: UUID) -> None:
+    log_to_stderr()
+    served = json.loads(sys.stdin.readline())
+    Thread(target=_end_with_serve, args=[id], daemon=True).start()
+    _run(id, served)
+    EventsWorker.drain_all(at_exit=False)
+    APILogWorker.drain_all(at_exit=False)
+    os._exit(0)
+
+
+def _run(id: UUID, served: dict[str, Any]) -> None:
+    with get_client(sync_client=True) as client:
+        run = client.read_flow_run(id)
+        try:
+            settings = settings_for_run(served, run.parameters.get("settings") or {})
+        except SettingsError as error:
+            client.set_flow_run_state(id, Failed(message=str(error)))
+            return
+        # The record shows every setting as it is used, and loses any credentials that were typed into the form.
+        client.update_flow_run(id, parameters=run.parameters | {"settings": settings.model_dump(mode="json")})
+    state: Any = run_flow(refresh, run, run.parameters | {"settings": settings}, return_type="state")
+    if state.is_completed():
+        print(_verdict(state.result()), flush=True)
+
+
+def _verdict(outcome: Outcome) -> str:
+    if outcome.held:
+        return f"release {outcome.release} did not become latest: {outcome.held}"
+    return f"release {outcome.release} is {'still' if outcome.release == outcome.previous else 'now'} latest"
+
+
+def _end_with_serve(id: UUID) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    # The server may have gone with `serve`. Then the next `serve` closes the run.
+    Timer(_LAST_WORD_SECONDS, os.killpg, [0, signal.SIGKILL]).start()
+    try:
+        with get_client(sync_client=True) as client:
+            close_run(client, id, Crashed(message="`wordvec serve` was killed."))
+    finally:
+        os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main(UUID(sys.argv[1]))

@@ -1,0 +1,124 @@
+"""Starting a deployment's runs, one at a time, and seeing each to a final state.
+
+Prefect's own runner would work through every missed tick, could not hand a run its credentials,
+and would leave the runs of a killed runner Running for ever.
+"""
+
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+import httpx
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.responses import DeploymentResponse, FlowRunResponse, SetStateStatus
+from prefect.exceptions import ObjectNotFound
+from prefect.states import Cancelled, Crashed, Pending, State
+
+from wordvec_tasks.errors import WordvecError
+from wordvec_tasks.settings.settings import Settings
+
+from ..server.flow import close_run
+from .child import Child
+
+Report = Callable[[FlowRun, str, int], None]
+"""Called with a run that ended, what it said of its release, and how many ticks it stood in for besides its own."""
+
+_BEGUN = FlowRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}})
+
+
+class Supervisor:
+    """The caller makes sure that the deployment has no other."""
+
+    def __init__(
+        self, client: SyncPrefectClient, deployment: DeploymentResponse, settings: Settings, report: Report
+    ) -> None:
+        self._client, self._deployment, self._settings, self._report = client, deployment, settings, report
+        self._child: Child | None = None
+        self._dropped = self._dropped_before_child = 0
+
+    def recover(self) -> None:
+        """Clear up after an earlier `serve`."""
+        ours = DeploymentFilter.model_validate({"id": {"any_": [self._deployment.id]}})
+        for run in self._client.read_flow_runs(deployment_filter=ours, flow_run_filter=_BEGUN):
+            self._close(run.id, Crashed(message="`wordvec serve` ended before it could finish."))
+        for tick in filter(_is_tick, self._due()):
+            if self._deployment.schedules:
+                # It was scheduled with the settings of that time.
+                self._client.update_flow_run(tick.id, parameters=self._deployment.parameters)
+            else:
+                self._client.delete_flow_run(tick.id)
+
+    def step(self) -> None:
+        if self._child:
+            self._look_after(self._child)
+        due = self._due()
+        if due and not self._child:
+            self._start(due[0].id)
+
+    def rest(self, seconds: float) -> None:
+        """Sleep, but not past the end of a run."""
+        if self._child and self._child.process.poll() is None:
+            with suppress(subprocess.TimeoutExpired):
+                self._child.process.wait(seconds)
+        else:
+            time.sleep(seconds)
+
+    def stop(self) -> None:
+        if self._child:
+            with suppress(httpx.HTTPError):
+                self._finish(self._child, Crashed(message="`wordvec serve` was stopped."))
+
+    def _due(self) -> list[FlowRunResponse]:
+        """The runs that wait, oldest first. A refresh reads the corpus as it is, so one tick does for many."""
+        try:
+            self._client.read_deployment(self._deployment.id)
+        except ObjectNotFound:
+            raise WordvecError("the deployment was deleted; start `wordvec serve` again to register it") from None
+        now = datetime.now(UTC)
+        while True:
+            # Asking this way is also what makes the UI show the deployment as ready.
+            due = self._client.get_scheduled_flow_runs_for_deployments([self._deployment.id], now)
+            if not (missed := list(filter(_is_tick, due))[:-1]):
+                return due
+            for tick in missed:
+                with suppress(ObjectNotFound):
+                    self._client.delete_flow_run(tick.id)
+                self._dropped += 1
+
+    def _start(self, id: UUID) -> None:
+        with suppress(ObjectNotFound):
+            if self._client.set_flow_run_state(id, Pending()).status == SetStateStatus.ACCEPT:
+                self._child = Child(id, self._settings)
+                self._dropped_before_child, self._dropped = self._dropped, 0
+
+    def _look_after(self, child: Child) -> None:
+        ended = child.process.poll() is not None
+        try:
+            state = self._client.read_flow_run(child.run).state
+        except ObjectNotFound:
+            state = None
+        if state is None or state.is_cancelling() or state.is_cancelled():
+            self._finish(child, Cancelled(message="It was cancelled on request."))
+        elif ended:
+            self._finish(child, Crashed(message=child.cause_of_death()))
+
+    def _finish(self, child: Child, unless_final: State[Any]) -> None:
+        child.kill()
+        with suppress(ObjectNotFound):
+            self._close(child.run, unless_final, child)
+        self._child = None
+
+    def _close(self, id: UUID, unless_final: State[Any], child: Child | None = None) -> None:
+        close_run(self._client, id, unless_final)
+        self._report(self._client.read_flow_run(id), child.verdict() if child else "", self._dropped_before_child)
+
+
+def _is_tick(run: FlowRunResponse) -> bool:
+    """A tick that somebody retries is a run by hand, and has a history to keep."""
+    return run.auto_scheduled and run.state_name in ("Scheduled", "Late")

@@ -1,0 +1,49 @@
+"""Staying with a server for as long as it answers."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import httpx
+from prefect import get_client, settings
+from prefect.client.orchestration import SyncPrefectClient
+
+log = logging.getLogger("wordvec")
+
+_POLL_SECONDS = 1
+_OUTAGE_SECONDS = 20
+_REQUEST_SECONDS = 20
+_START_SECONDS = 300
+
+
+@contextmanager
+def answering_client() -> Iterator[SyncPrefectClient]:
+    """Waits until the server is up. The client does not retry, so that `keep_polling` sees an outage at once."""
+    with settings.temporary_settings({settings.PREFECT_CLIENT_MAX_RETRIES: 0}):
+        # The workspace's own server takes requests at once, but answers only when its database is ready.
+        with get_client({"timeout": _START_SECONDS}, sync_client=True) as client:
+            client.read_flows(limit=1)
+        client = get_client({"timeout": _REQUEST_SECONDS}, sync_client=True)
+    with client:
+        yield client
+
+
+def keep_polling(poll: Callable[[], object], rest: Callable[[float], None] = time.sleep) -> NoReturn:
+    """Call `poll` every second, and bear with a server that restarts."""
+    down_since: float | None = None
+    while True:
+        try:
+            poll()
+        except httpx.HTTPError as error:
+            if down_since is None:
+                down_since = time.monotonic()
+                log.warning("The Prefect server does not answer; trying for %d more seconds.", _OUTAGE_SECONDS)
+            elif time.monotonic() - down_since > _OUTAGE_SECONDS:
+                raise httpx.TransportError(str(error)) from error
+        else:
+            if down_since is not None:
+                log.warning("The Prefect server answers again.")
+            down_since = None
+        rest(_POLL_SECONDS)

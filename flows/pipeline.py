@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -132,7 +133,9 @@ class Pipeline:
         self.files[COOCCURRENCE] = matrix["matrix"]
         self.statistics |= matrix.stats
         if "vectors" in self.stages:
-            vectors = engine.submit("vectors", "SVD", factorize, matrix, settings.vectors, settings.seed)()
+            recounting = replace(counting, settings=settings.vectors.counting(settings.cooccurrence))
+            weighted = matrix if recounting == counting else count(engine, "vectors", recounting, positions, cells)
+            vectors = engine.submit("vectors", "SVD", factorize, weighted, settings.vectors, settings.seed)()
             self.files[VECTORS] = vectors["vectors"]
             self.statistics |= vectors.stats
         if "similarity" in self.stages:

@@ -49,12 +49,12 @@ def cooccurrence(documents, size, window=5, direction="both", weighting="flat", 
     return matrix.astype(np.float64)
 
 
-def ppmi(counts, smoothing):
+def ppmi(counts, smoothing, link=lambda ratio: max(0, np.log(ratio))):
     contexts = counts.sum(axis=0) ** smoothing
     matrix = np.zeros(counts.shape)
     for word, context in zip(*np.nonzero(counts), strict=True):
         given_word = counts[word, context] / counts[word].sum()
-        matrix[word, context] = max(0, np.log(given_word / (contexts[context] / contexts.sum())))
+        matrix[word, context] = link(given_word / (contexts[context] / contexts.sum()))
     return matrix
 
 

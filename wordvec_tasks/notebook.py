@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from wordvec_tasks.compute.arrays import Floats, Ids
 from wordvec_tasks.cooccurrence.count import count_cooccurrences
+from wordvec_tasks.cooccurrence.settings import CooccurrenceSettings
 from wordvec_tasks.encode.corpus import Corpus
 from wordvec_tasks.encode.encode import encode_tokens
 from wordvec_tasks.ingest.documents import documents_table
@@ -42,9 +43,8 @@ class Analysis(Model):
         self.settings = settings
         self.first_word = int(bool(settings.vocabulary.unk))
         self._lexicon = read_lexicon(settings.preprocess)
-        tokens = tokenize(documents, settings.preprocess, self._lexicon)
-        self._vocabulary = build_vocabulary(count_words(tokens), settings.vocabulary)
-        self.corpus = Corpus.from_tables([encode_tokens(tokens, self._vocabulary, bool(self.first_word))])
+        self._tokens = tokenize(documents, settings.preprocess, self._lexicon)
+        self.corpus = Corpus.from_tables([encode_tokens(self._tokens, self._vocabulary, bool(self.first_word))])
 
     def __repr__(self) -> str:
         return f"<Analysis: {len(self.ids):,} tokens, {len(self.words):,} ids>"
@@ -60,15 +60,24 @@ class Analysis(Model):
 
     @cached_property
     def cooccurrence(self) -> csr_array:
-        settings = self.settings.cooccurrence
-        return count_cooccurrences(self.corpus, len(self.words), settings, has_unk=bool(self.first_word))
+        return self._count(self.settings.cooccurrence)
 
     @cached_property
     def vectors(self) -> Floats:
-        return word_vectors(self.cooccurrence, self.settings.vectors, seed=self.settings.seed)
+        settings = self.settings.vectors
+        return word_vectors(
+            self._count(settings.counting(self.settings.cooccurrence)), settings, seed=self.settings.seed
+        )
 
     def tokenize(self, text: str) -> list[str]:
         return split_text(text, self.settings.preprocess, self._lexicon)
+
+    def _count(self, settings: CooccurrenceSettings) -> csr_array:
+        return count_cooccurrences(self.corpus, len(self.words), settings, has_unk=bool(self.first_word))
+
+    @cached_property
+    def _vocabulary(self) -> pa.Table:
+        return build_vocabulary(count_words(self._tokens), self.settings.vocabulary)
 
     @cached_property
     def _space(self) -> Space:

@@ -9,8 +9,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas import TaskRun
-from prefect.states import Completed, State
+from prefect.client.schemas import State, TaskRun
+from prefect.states import Completed
 
 from wordvec_tasks.compute.threads import usable_cores
 from wordvec_tasks.errors import is_transient
@@ -52,10 +52,11 @@ class RetriedTask(Task[Arguments, Result]):
             retry_condition_fn=_worth_retrying,
         )
 
-    def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Prefect's own call would hand back the `Cached` state itself, in place of the artifact inside it.
+        wants_state = kwargs.pop("return_state", False)
         state = super().__call__(*args, return_state=True, **kwargs)
-        return state if return_state else state.result()
+        return state if wants_state else state.result()
 
 
 def stage_task(

@@ -3,7 +3,8 @@
 import re
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_USER = re.compile(r"(?<=://)[^/\s]*@")
+# A secret key may hold slashes, which people paste in unescaped.
+_USER = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:]+:(?!\d+/|//)\S*)@")
 _QUERY = re.compile(r"(\bhttps?://[^\s?]*\?)[^\s'\"]+", re.IGNORECASE)
 
 

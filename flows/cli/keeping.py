@@ -55,9 +55,8 @@ def verify(release: ReleaseId = None, workspace: Folder = None, json: Json = Fal
     from wordvec_tasks.release import upkeep
 
     space = _existing(workspace_path(workspace))
-    latest = [id] if (id := space.latest_id()) else []
-    ids = [space.resolve(release)] if release else list(dict.fromkeys([*latest, *space.release_ids()]))
-    problems = {id: upkeep.verify(space, id) for id in ids}
+    ids = [space.resolve(release)] if release else dict.fromkeys([space.latest_id(), *space.release_ids()])
+    problems = {id: upkeep.verify(space, id) for id in ids if id}
     if json:
         print_json([{"release": id, "ok": not found, "problems": found} for id, found in problems.items()])
     else:
@@ -111,9 +110,8 @@ def gc(
     if json:
         print_json(collected)
         return
-    print(
-        f"Releases removed: {len(collected.removed)}, kept: {len(collected.kept)}. Freed {collected.freed_bytes / 1e6:,.1f} MB."
-    )
+    megabytes = collected.freed_bytes / 1e6
+    print(f"Releases removed: {len(collected.removed)}, kept: {len(collected.kept)}. Freed {megabytes:,.1f} MB.")
     if collected.in_use:
         print(f"Kept because a reader has them open: {', '.join(collected.in_use)}.")
 

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros as _trailing_zeros
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-trailing_zeros: Callable[[Any], Any] = _trailing_zeros
 
 
 def kernel(function: Function) -> Function:
@@ -27,3 +26,9 @@ def inlined(function: Function) -> Function:
 def reordering_kernel(function: Function) -> Function:
     """A kernel whose float sums may be vectorised. The order is then the compiler's, but the same on every call."""
     return cast(Function, numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})(function))
+
+
+@inlined
+def trailing_zeros(bits: Any) -> Any:
+    """The position of the lowest set bit, as a signed number: Numba makes a float of a signed plus an unsigned one."""
+    return np.int64(_trailing_zeros(bits))

@@ -62,12 +62,12 @@ def count_rows(
             flags = region_groups[group]
             region_groups[group] = 0
             while flags:
-                region = group * 8 + (np.int64(trailing_zeros(flags)) >> 3)
+                region = group * 8 + (trailing_zeros(flags) >> 3)
                 flags &= flags - np.uint64(1)
                 bits = touched[region]
                 touched[region] = 0
                 while bits:
-                    column = region * 64 + np.int64(trailing_zeros(bits))
+                    column = region * 64 + trailing_zeros(bits)
                     bits &= bits - np.uint64(1)
                     data[cells], indices[cells] = sums[column], column
                     sums[column] = 0

@@ -32,6 +32,6 @@ def encode_shard(runtime: Runtime, tokens: Artifact, vocabulary: Artifact) -> Ar
             return Artifact({"corpus": corpus}, {"tokens": int(words["count"].to_numpy()[ids >= 0].sum())})
 
         # A new vocabulary reaches this shard only if it moves the id of one of the shard's own words.
-        return store.cached(RECIPE.key("encode", tokens["tokens"], hashlib.sha256(ids).hexdigest()), build)
+        return store.cached(RECIPE.key("encode", tokens["tokens"], hashlib.sha256(ids.data).hexdigest()), build)
 
     return store.cached(RECIPE.key("look up", tokens["tokens"], vocabulary.stats["mapping"], has_unk), look_up)

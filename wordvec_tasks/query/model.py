@@ -26,12 +26,24 @@ class Model(ABC):
 
     first_word: int
     """The lowest id that is a word and not UNK."""
-    vectors: Floats
-    """A row per id."""
-    cooccurrence: "csr_array"
-    """Row = centre, column = context."""
-    _vocabulary: pa.Table
-    _space: Space
+
+    @cached_property
+    @abstractmethod
+    def vectors(self) -> Floats:
+        """A row per id."""
+
+    @cached_property
+    @abstractmethod
+    def cooccurrence(self) -> "csr_array":
+        """Row = centre, column = context."""
+
+    @cached_property
+    @abstractmethod
+    def _vocabulary(self) -> pa.Table: ...
+
+    @cached_property
+    @abstractmethod
+    def _space(self) -> Space: ...
 
     @abstractmethod
     def tokenize(self, text: str) -> list[str]:

@@ -64,7 +64,7 @@ class Collected:
 def collect_garbage(workspace: Workspace, keep: int | None) -> Collected:
     """Keep `latest` and the `keep` newest releases (all, if None), and the stored files that they need."""
     ids, latest = workspace.release_ids(), workspace.latest_id()
-    needs = {id: _digests_needed(workspace, id) for id in ids}
+    needs = {id: _files_of(workspace, id) for id in ids}
     removed, in_use = [], []
     freed = 0
     for id in ids[: max(len(ids) - keep, 0)] if keep is not None else []:
@@ -84,16 +84,17 @@ def collect_garbage(workspace: Workspace, keep: int | None) -> Collected:
     for status in workspace.statuses.glob("*"):
         if status.stem not in kept:
             status.unlink()
-    freed += _sweep_store(workspace, set().union(*(needs[id] for id in kept)))
+    # Only the next run's likely starting points keep their intermediate files.
+    caches = [workspace.status(id).cache for id in kept if id in (latest, kept[-1])]
+    freed += _sweep_store(workspace, set().union(*caches, *(needs[id] for id in kept)))
     return Collected(removed, kept, in_use, freed)
 
 
-def _digests_needed(workspace: Workspace, id: str) -> set[str]:
-    needed = set(workspace.status(id).cache)
+def _files_of(workspace: Workspace, id: str) -> set[str]:
     # Without a manifest the release loses its cache, but no file: its hard links hold them.
     with suppress(ReleaseError):
-        needed.update(read_manifest(workspace.releases / id).files.values())
-    return needed
+        return set(read_manifest(workspace.releases / id).files.values())
+    return set()
 
 
 def _sweep_store(workspace: Workspace, needed: set[str]) -> int:

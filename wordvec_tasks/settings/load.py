@@ -1,5 +1,6 @@
 """Layering defaults, a preset, a file and overrides into checked settings."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
@@ -21,6 +22,7 @@ PRESETS = ("textbook", "word2vec-basic")
 
 # TOML has no null, yet a later layer must be able to unset what an earlier one set.
 _UNSET = "none"
+_TOML_VALUE = re.compile(r"""\[\s*(["'].*)?\]|".*"|'.*'""", re.DOTALL)
 
 
 def load_settings(
@@ -65,11 +67,9 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         if not equals:
             raise SettingsError(f"--set needs KEY=VALUE, not {redact(assignment)!r}")
         try:
-            overrides[key] = tomllib.loads(f"value = {text}")["value"] if text.startswith(("[", '"', "'")) else text
+            overrides[key] = tomllib.loads(f"value = {text}")["value"] if _TOML_VALUE.fullmatch(text) else text
         except tomllib.TOMLDecodeError:
-            raise SettingsError(
-                f"--set {key}: a value that starts with a bracket or a quote must be TOML, such as ['a', 'b']"
-            ) from None
+            raise SettingsError(f"--set {key}: a list or a quoted value must be TOML, such as ['a', 'b']") from None
     return overrides
 
 

@@ -11,11 +11,11 @@ from wordvec_tasks.settings.section import Location, Section
 class ExecutionSettings(Section):
     """What a run may use."""
 
-    workers: int | None = Field(None, ge=1, le=4096)
+    workers: int | None = Field(default=None, ge=1, le=4096)
     """Threads, or Dask workers. Unset: the usable cores, or the workers of the scheduler at `address`."""
-    memory: ByteSize = Field("4GB", gt=0, validate_default=True)  # type: ignore[assignment]
+    memory: ByteSize = Field(default="4GB", gt=0, validate_default=True)  # type: ignore[assignment]
     """The bound on working buffers, for all workers together. The finished matrix and the SVD must fit in RAM."""
-    retries: int = Field(3, ge=0, le=100)
+    retries: int = Field(default=3, ge=0, le=100)
     """Further tries, with backoff, after a transient fault. Bad data and bad settings fail at once."""
     engine: Literal["threads", "dask"] = "threads"
     """`dask` runs the same tasks on a cluster, and needs the `dask` extra."""
@@ -32,11 +32,11 @@ class ExecutionSettings(Section):
 class CheckSettings(Section):
     """A release that fails a check is kept but does not become `latest`, and the run fails."""
 
-    max_token_drop: float | None = Field(0.5, ge=0, le=1)
+    max_token_drop: float | None = Field(default=0.5, ge=0, le=1)
     """The share of `latest`'s tokens that may go missing, when it came from the same `ingest.sources`."""
-    max_unk_rate: float | None = Field(None, ge=0, le=1)
+    max_unk_rate: float | None = Field(default=None, ge=0, le=1)
     """The share of tokens that may lie outside the vocabulary."""
-    min_neighbor_overlap: float | None = Field(None, ge=0, le=1)
+    min_neighbor_overlap: float | None = Field(default=None, ge=0, le=1)
     """The share of their top 10 neighbours that the 1,000 most frequent words must keep from such a `latest`."""
 
 
@@ -45,7 +45,7 @@ class ScheduleSettings(Section):
 
     cron: str | None = None
     """A cron expression, such as `0 3 * * *`."""
-    interval: float | None = Field(None, ge=1, le=10**9)
+    interval: float | None = Field(default=None, ge=1, le=10**9)
     """Seconds between runs."""
     timezone: str | None = None
     """An IANA name, such as `Asia/Shanghai`. Unset: UTC."""
@@ -83,5 +83,5 @@ class PublishSettings(Section):
 
     to: Location | None = None
     """An fsspec URL that each new `latest` is mirrored to, such as `s3://bucket/corpus`."""
-    keep: int | None = Field(None, ge=1)
+    keep: int | None = Field(default=None, ge=1)
     """After each run, keep only this many of the newest releases beside `latest`, as `gc` does. Unset: keep all."""

@@ -30,7 +30,7 @@ class Settings(Section):
 
     workspace: Location = DEFAULT_WORKSPACE
     """The folder that holds the store, the releases and the run history."""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     """For the SVD's start and the skip-gram draws."""
     ingest: IngestSettings = IngestSettings()
     preprocess: PreprocessSettings = PreprocessSettings()

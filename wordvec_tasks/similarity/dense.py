@@ -24,7 +24,7 @@ _BLOCK_ROWS = 384
 class DenseSearch:
     def __init__(self, vectors: Floats) -> None:
         words, dimensions = vectors.shape
-        self._vectors = np.require(vectors, np.float32, "CW")
+        self._vectors = np.require(vectors, np.float32, ["C", "W"])
         self._inverse_norms = inverse_norms(self._vectors)
         quantised = np.zeros((-(-words // _BLOCK_ROWS) * _BLOCK_ROWS, dimensions + dimensions % 2), np.int16)
         _quantise(self._vectors, self._inverse_norms, quantised)
@@ -74,7 +74,7 @@ def _search_block(
                 screened = simd.load(tile, (row - first_row) * _TILE_COLUMNS, _TILE_COLUMNS)
                 passed = simd.reaching_either(screened, floors[row], simd.load(floors, first_column, _TILE_COLUMNS))
                 while passed:
-                    column = first_column + np.int64(trailing_zeros(passed))
+                    column = first_column + trailing_zeros(passed)
                     passed &= passed - np.uint64(1)
                     if row < column < len(vectors):
                         score = _dot(vectors, row, column) * (scales[row] * scales[column])

@@ -39,7 +39,7 @@ def offer(heaps: Longs, word: int, score: float, neighbor: int) -> float:
         slot = 0
         while 2 * slot + 1 < top:
             left = 2 * slot + 1
-            child = left + np.int64(heaps[word, min(left + 1, top - 1)] < heaps[word, left])
+            child = left + int(heaps[word, min(left + 1, top - 1)] < heaps[word, left])
             if heaps[word, child] >= key:
                 break
             heaps[word, slot] = heaps[word, child]

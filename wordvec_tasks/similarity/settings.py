@@ -10,5 +10,5 @@ class SimilaritySettings(Section):
 
     space: Literal["vectors", "ppmi", "counts"] = "vectors"
     """Cosine over the vectors, over rows of PPMI, or over rows of raw counts."""
-    top: int = Field(20, ge=1, le=1000)
+    top: int = Field(default=20, ge=1, le=1000)
     """Neighbours stored per word, at most 1,000. A query for more is computed."""

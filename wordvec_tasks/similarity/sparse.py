@@ -9,14 +9,15 @@ from scipy.sparse import csr_array
 
 from wordvec_tasks.compute.arrays import Doubles, Ids, Longs
 from wordvec_tasks.compute.blas import single_threaded_blas
-from wordvec_tasks.compute.kernel import kernel
+from wordvec_tasks.compute.kernel import inlined, kernel
 from wordvec_tasks.similarity.cosine import inverse_norms
 from wordvec_tasks.similarity.heaps import empty_heaps, offer
 
 # BLAS does a whole column in the time that an inverted list takes for one that is this full.
-_DENSE_FROM = 0.2
+_DENSE_FROM = 0.25
 _TILE_ROWS = 128
 _TILE_COLUMNS = 4096
+_SCAN_STEP = 32
 _ROUNDING = 1 - 2**-22
 
 Lists = tuple[Doubles, Ids, Longs]
@@ -72,9 +73,25 @@ def _finish_tile(
             value, context = values[cell], contexts[cell]
             for entry in range(np.uint64(list_starts[context]), np.uint64(list_starts[context + 1])):
                 products[np.uint32(listed_words[entry])] += value * listed_values[entry]
-        for column in range(np.uint64(max(row + 1, first_column)), np.uint64(first_column + len(products))):
-            score = products[column - np.uint64(first_column)] * (scales[row] * scales[column])
-            if score >= min(floors[row], floors[column]):
-                for word, neighbor in (row, np.int64(column)), (np.int64(column), row):
+        for start in range(max(row + 1 - first_column, 0), len(products), _SCAN_STEP):
+            columns = range(first_column + start, first_column + min(start + _SCAN_STEP, len(products)))
+            if not _any_reaches(products[start:], scales[row], floors[row], scales, floors, columns):
+                continue
+            for column in columns:
+                score = products[column - first_column] * (scales[row] * scales[column])
+                for word, neighbor in (row, column), (column, row):
                     if score >= floors[word] and neighbor >= first_listed and (score or neighbor <= last_for_zero):
                         floors[word] = offer(heaps, word, score, neighbor) * _ROUNDING
+
+
+@inlined
+def _any_reaches(
+    products: Doubles, scale: float, floor: float, scales: Doubles, floors: Doubles, columns: range
+) -> bool:
+    """With no branch and unsigned indices, so that it vectorises."""
+    reaches = False
+    for at in range(np.uint64(len(columns))):
+        column = np.uint64(columns.start) + np.uint64(at)
+        score = products[at] * (scale * scales[column])
+        reaches |= (score >= floor) | (score >= floors[column])
+    return reaches

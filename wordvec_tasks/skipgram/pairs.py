@@ -30,8 +30,8 @@ def skipgram_pairs(
 ) -> Iterator[pa.Table]:
     """`center`, `context` tables in corpus order. Subsampling needs `word_counts`, the whole corpus's count by id."""
     content = hashlib.sha256(f"{seed} {epoch} {len(corpus.ids)} ".encode())
-    content.update(corpus.ids)
-    content.update(corpus.offsets)
+    content.update(corpus.ids.data)
+    content.update(corpus.offsets.data)
     thinning_key, context_key = np.frombuffer(content.digest(), "<u8")[:2]
 
     if settings.subsample:

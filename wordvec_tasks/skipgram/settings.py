@@ -8,17 +8,17 @@ from wordvec_tasks.settings.section import Section
 class SkipgramSettings(Section):
     """The (centre, context) pairs for training."""
 
-    window: int = Field(2, ge=1, le=1000)
+    window: int = Field(default=2, ge=1, le=1000)
     """Words on each side, at most 1,000."""
-    num_skips: int = Field(2, ge=1)
+    num_skips: int = Field(default=2, ge=1)
     """Contexts drawn for each centre, as distinct positions. At most 2 × `window`, and a divisor of `batch_size`."""
-    batch_size: int = Field(128, ge=1, lt=2**31)
+    batch_size: int = Field(default=128, ge=1, lt=2**31)
     """Pairs in each of `release.batches()`."""
     edges: Literal["keep", "skip"] = "keep"
     """`keep`: a centre near a document's edge gives the pairs that it can. `skip`: only centres with a full window."""
-    subsample: float = Field(0, ge=0, lt=1)
+    subsample: float = Field(default=0, ge=0, lt=1)
     """word2vec's threshold for thinning frequent words before windows are taken, such as 1e-4; 0 is off."""
-    epochs: int = Field(1, ge=1, le=1000)
+    epochs: int = Field(default=1, ge=1, le=1000)
     """Passes over the corpus, each with fresh draws, stored one after another."""
 
     @model_validator(mode="after")

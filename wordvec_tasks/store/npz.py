@@ -44,7 +44,7 @@ def write_npz(path: Path, arrays: Mapping[str, Array | Pieces]) -> None:
                 header = {"descr": npy.dtype_to_descr(whole.dtype), "fortran_order": False, "shape": whole.shape}
                 npy.write_array_header_1_0(member, header)
                 for piece in whole.pieces:
-                    member.write(np.ascontiguousarray(piece, whole.dtype).reshape(-1).view(np.uint8))
+                    member.write(np.ascontiguousarray(piece, whole.dtype).reshape(-1).view(np.uint8).data)
 
 
 def map_npz(path: Path) -> dict[str, Array]:

@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from wordvec_tasks.compute.arrays import Floats
 from wordvec_tasks.vectors.ppmi import ppmi
+from wordvec_tasks.vectors.products import column_lengths
 from wordvec_tasks.vectors.settings import VectorSettings
 from wordvec_tasks.vectors.svd import truncated_svd
 
@@ -13,11 +15,16 @@ from wordvec_tasks.vectors.svd import truncated_svd
 def word_vectors(
     counts: Any, settings: VectorSettings = VectorSettings(), *, seed: int = 0, workers: int | None = None
 ) -> Floats:
-    """A float32 row per row of `counts`. A word with no context gets a zero vector."""
-    weighted = ppmi(counts, settings.smoothing, workers=workers)
-    if not weighted.nnz:
+    """A float32 row per row of `counts`, which are taken as they are. A word with no context gets a zero vector."""
+    weighted = associations(counts, settings, workers)
+    if not weighted.data.any():
         return np.zeros((weighted.shape[0], 1), np.float32)
-    left, values = truncated_svd(weighted, settings.dimensions, seed, workers)
-    signs = np.where(left.max(axis=0) >= -left.min(axis=0), 1, -1)
-    vectors: Floats = left * (signs * values**settings.exponent).astype(np.float32)
-    return vectors
+    return truncated_svd(weighted, settings.dimensions, settings.exponent, seed, workers)[0]
+
+
+def associations(counts: Any, settings: VectorSettings, workers: int | None = None) -> csr_array:
+    """The matrix that is factorised: soft PPMI, with long columns damped."""
+    weighted = ppmi(counts, settings.smoothing, soft=True, workers=workers)
+    lengths = column_lengths(weighted, workers)
+    weighted.data *= (np.where(lengths > 0, lengths, 1) ** -settings.damping).astype(np.float32)[weighted.indices]
+    return weighted

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from wordvec_tasks.compute import simd
-from wordvec_tasks.compute.arrays import Doubles, Floats, Ids, Longs
+from wordvec_tasks.compute.arrays import Array, Doubles, Floats, Ids, Longs
 from wordvec_tasks.compute.kernel import kernel
 from wordvec_tasks.compute.sparse import row_ranges
 from wordvec_tasks.compute.threads import spread, stream
@@ -48,6 +48,15 @@ def gram(tall: Floats, workers: int | None) -> Doubles:
     for block in stream(lambda rows: tall[rows].T @ tall[rows], _slices(len(tall)), workers):
         total += block
     return total
+
+
+def column_lengths(matrix: csr_array, workers: int | None) -> Doubles:
+    def squares(start: int) -> Array:
+        cells = slice(start, start + _CELLS_PER_JOB)
+        return np.bincount(matrix.indices[cells], np.square(matrix.data[cells], dtype=np.float64), matrix.shape[1])
+
+    lengths: Doubles = np.sqrt(sum(stream(squares, range(0, matrix.nnz + 1, _CELLS_PER_JOB), workers)))
+    return lengths
 
 
 def _slices(rows: int) -> list[slice]:

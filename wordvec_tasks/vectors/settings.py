@@ -1,14 +1,23 @@
 from pydantic import Field
 
+from wordvec_tasks.cooccurrence.settings import CooccurrenceSettings, Weighting
 from wordvec_tasks.settings.section import Section
 
 
 class VectorSettings(Section):
     """The word vectors: PPMI, then a truncated SVD."""
 
-    dimensions: int = Field(300, ge=1, le=4096)
+    dimensions: int = Field(default=300, ge=1, le=4096)
     """At most 4,096, and capped at the matrix's numerical rank."""
-    smoothing: float = Field(0.75, gt=0, le=1)
+    weighting: Weighting = "harmonic"
+    """The distance weights for the vectors. If they are not `cooccurrence.weighting`, the windows are counted again."""
+    smoothing: float = Field(default=0.75, gt=0, le=1)
     """The power that context counts are raised to. Below 1 it damps the pull of rare contexts."""
-    exponent: float = Field(0.5, ge=0, le=1)
-    """The power of the singular values that scales each dimension."""
+    damping: float = Field(default=0.33, ge=0, le=1)
+    """Each context's column is divided by its length to this power, so that frequent contexts do not fill the SVD."""
+    exponent: float = Field(default=0.5, ge=0, le=1)
+    """The power of the singular values that scales each dimension. Higher favours analogies, lower similarity."""
+
+    def counting(self, stored: CooccurrenceSettings) -> CooccurrenceSettings:
+        """How the matrix that the vectors come from is counted."""
+        return stored.model_copy(update={"weighting": self.weighting})

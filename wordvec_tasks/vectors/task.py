@@ -18,4 +18,6 @@ def factorize(runtime: Runtime, counts: Artifact, settings: VectorSettings, seed
         digest = store.put(lambda path: write_npz(path, {"vectors": vectors}))
         return Artifact({"vectors": digest}, {"dimensions": vectors.shape[1]})
 
-    return store.cached(RECIPE.key("factorize", counts["matrix"], settings.model_dump(), seed), build)
+    return store.cached(
+        RECIPE.key("factorize", counts["matrix"], settings.model_dump(exclude={"weighting"}), seed), build
+    )

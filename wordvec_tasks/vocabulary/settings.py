@@ -8,9 +8,9 @@ from wordvec_tasks.settings.section import Section
 class VocabularySettings(Section):
     """Which words get an id."""
 
-    size: int = Field(50_000, ge=0, lt=2**31)
+    size: int = Field(default=50_000, ge=0, lt=2**31)
     """Ids in all, UNK included; 0 for no limit. The most frequent words get them."""
-    min_count: int = Field(1, ge=1, lt=2**63)
+    min_count: int = Field(default=1, ge=1, lt=2**63)
     """A rarer word gets no id."""
     order: Literal["frequency", "first_seen"] = "frequency"
     """`frequency`: count descending, ties by first appearance. `first_seen`: by first appearance."""

@@ -1,0 +1,80 @@
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.sparse import block_diag, csr_array, random_array
+from sklearn.utils.extmath import randomized_svd
+
+from wordvec_tasks import analyze, ppmi, word_vectors
+from wordvec_tasks.vectors import products
+from wordvec_tasks.vectors.embed import associations
+from wordvec_tasks.vectors.settings import VectorSettings
+from wordvec_tasks.vectors.svd import truncated_svd
+
+counts = arrays(np.int64, array_shapes(min_dims=2, max_dims=2, max_side=9), elements=st.sampled_from([0, 0, 1, 2, 90]))
+
+
+@pytest.fixture(scope="module")
+def large_counts():
+    return analyze(naive.zipf_text(0, 6000, words=1500).splitlines()).cooccurrence
+
+
+@given(counts, st.sampled_from([0.5, 0.75, 1]), st.integers(1, 3))
+def test_ppmi_equals_the_formula(counts, smoothing, workers):
+    found = ppmi(csr_array(counts), smoothing, workers=workers)
+    np.testing.assert_allclose(found.toarray(), naive.ppmi(counts, smoothing), rtol=1e-5, atol=1e-6)
+
+
+@given(counts, st.sampled_from([0, 0.5, 1]))
+def test_small_vectors_equal_a_dense_svd_of_the_formula(counts, exponent):
+    settings = VectorSettings(exponent=exponent)
+    soft = naive.ppmi(counts, settings.smoothing, link=np.log1p)
+    lengths = np.linalg.norm(soft, axis=0)
+    left, values, _ = np.linalg.svd(soft / np.where(lengths, lengths, 1) ** settings.damping, full_matrices=False)
+    kept = values > 1e-6 * values[0]
+    expected, vectors = left[:, kept] * values[kept] ** exponent, word_vectors(counts, settings)
+    assert (vectors.dtype, vectors.shape[1]) == (np.float32, max(kept.sum(), 1))
+    np.testing.assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=2e-3)
+    assert not vectors[counts.sum(axis=1) == 0].any()
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.sampled_from([1, 63, 64, 130]), st.integers(1, 3))
+def test_the_sparse_product_equals_scipys(rows, columns, width, workers):
+    matrix = random_array((rows, columns), density=0.3, format="csr", dtype=np.float32, rng=rows)
+    dense = np.random.default_rng(0).random((columns, width), np.float32)
+    np.testing.assert_allclose(products.sparse_times(matrix, dense, workers), matrix @ dense, rtol=1e-5)
+
+
+def test_the_randomized_svd_captures_as_much_as_scikit_learns(large_counts):
+    matrix = associations(large_counts, VectorSettings())
+    left, values = truncated_svd(matrix, 40, exponent=0)
+    exact = np.linalg.svd(matrix.toarray(), compute_uv=False)[:40]
+    theirs = randomized_svd(matrix, 40, n_iter=3, random_state=0)[0]
+    np.testing.assert_allclose(left.T @ left, np.eye(40), atol=1e-3)
+    np.testing.assert_allclose(values, exact, rtol=0.1)
+    assert np.linalg.norm(matrix.T @ left) >= np.linalg.norm(matrix.T @ theirs)
+    assert (left.sum(axis=0) > -1e-3).all()
+
+
+@pytest.mark.parametrize("values", [np.ones(20), np.geomspace(1, 0.003, 20), np.ones(1)])
+def test_dimensions_are_capped_at_the_rank_of_a_large_matrix(values):
+    random = np.random.default_rng(0)
+    left, right = (np.linalg.qr(random.normal(size=(1100, len(values))))[0] for _ in "lr")
+    found = truncated_svd(csr_array((left * values @ right.T).astype(np.float32)), 100, exponent=1)[1]
+    np.testing.assert_allclose(found, values, rtol=0.02)
+
+
+def test_a_minority_that_shares_no_word_with_the_rest_gets_vectors(large_counts):
+    minority = analyze(naive.zipf_text(1, 300, words=60).splitlines()).cooccurrence[1:, 1:]
+    vectors = word_vectors(block_diag([large_counts, minority]), VectorSettings(dimensions=30))
+    assert np.linalg.norm(vectors[-minority.shape[0] :], axis=1).min() > 0.05
+
+
+def test_bytes_depend_on_the_seed_and_not_on_the_workers(large_counts, monkeypatch):
+    monkeypatch.setattr(products, "_CELLS_PER_JOB", 10_000)
+    monkeypatch.setattr(products, "_ROWS_PER_JOB", 100)
+    settings = VectorSettings(dimensions=20)
+    made = [word_vectors(large_counts, settings, seed=s, workers=w).tobytes() for s, w in [(0, 1), (0, 3), (1, 1)]]
+    assert made[0] == made[1] != made[2]

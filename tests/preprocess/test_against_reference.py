@@ -14,9 +14,11 @@ from wordvec_tasks.preprocess.rules import split_text
 from wordvec_tasks.preprocess.settings import PreprocessSettings
 from wordvec_tasks.preprocess.tokenize import Tokenization
 
+SPACED = "a B new York new_york the c++ don’t U.S. Mr. 3 000 www. http:// x@y.org &amp; &#10; &nbsp; cafÃ© é ΟΔΟΣ"
+CHINESE = "我们 喜歡 音乐 蓝莓 云盘 U盘 马克·吐温 。 ， ” /n /NP ＡＢ"
 PIECES = [
-    *"a B new York new_york the c++ don’t U.S. Mr. 3 000 www. http:// x@y.org &amp; &#10; &nbsp; cafÃ© é ΟΔΟΣ".split(),
-    *"我们 喜歡 音乐 蓝莓 云盘 U盘 马克·吐温 。 ， ” /n /NP ＡＢ".split(),
+    *SPACED.split(),
+    *CHINESE.split(),
     *" " * 10,
     *".,'!?&;@:/_-+()\n\r\t\0\x1f\xa0\xad\u0301\u200d\u2029\u3000",
 ]

@@ -87,16 +87,20 @@ class Rules:
         return text.lower() if self.settings.lowercase else text
 
     def _space_words(self, text: str) -> str:
-        found: list[tuple[str, str]] = []
+        runs: list[str] = []
+        tokens: list[str | None] = []
         for place, part in enumerate(self._split_off_whole_tokens(text)):
             if place % 2:
-                found.append(("", part))
+                tokens.append(part)
                 continue
             if self.settings.sentences:
                 part = patterns.SENTENCE_END.sub(rf"\g<0>{SENTENCE_BREAK}", part, concurrent=False)
-            found += patterns.TOKEN.findall(part, concurrent=False)
-        segmented = iter(chinese.segment([run for run, _ in found if run]))
-        return " ".join([token or next(segmented) for _, token in found])
+            # A gap and the two groups for each match. The tuples of `findall` would keep the garbage collector busy.
+            pieces = patterns.TOKEN.split(part, concurrent=False)
+            runs += filter(None, pieces[1::3])
+            tokens += pieces[2::3]
+        segmented = iter(chinese.segment(runs))
+        return " ".join([token or next(segmented) for token in tokens])
 
     def _split_off_whole_tokens(self, text: str) -> list[str]:
         """Links and dictionary terms at the odd places, and the text around them at the even ones."""

@@ -1,18 +1,144 @@
-"""What a run attaches to the Prefect UI."""
+"""What a run attaches to the Prefect UI.
 
-from collections.abc import Sequence
+Requests are sent from threads of their own, so that a server in trouble can neither fail a run nor hold it up.
+"""
 
+import json
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from contextvars import copy_context
+from threading import Lock, Timer
+from uuid import UUID
+
+from prefect import get_client
+from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
+from prefect.runtime import flow_run
+
+from wordvec_tasks.query.opening import open_folder
+from wordvec_tasks.query.release import Release
+from wordvec_tasks.release.manifest import NEIGHBORS
 from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.report.changes import Changes
+from wordvec_tasks.report.frequency import most_frequent
+from wordvec_tasks.report.neighbors import stored_neighbors
+from wordvec_tasks.report.tables import Table, change_tables, checks_table, omissions_table, shown, statistics_table
 
 from .outcome import Outcome
 
+log = logging.getLogger("wordvec")
+
+_PROGRESS_SECONDS = 2.0
+_PATIENCE_SECONDS = 5.0
+_SAMPLE_RANKS = 1, 3, 10, 30, 100, 200, 300, 500, 1000, 2000
+_SAMPLE_NEIGHBORS = 6
+
 
 class Dashboard:
+    """To be made inside the flow run."""
+
     def __init__(self, stages: Sequence[str]) -> None:
-        self._stages = stages
+        self._done = dict.fromkeys(stages, 0.0)
+        self._status = ""
+        self._finished = False
+        self._client, self._run = get_client(sync_client=True), UUID(flow_run.id)
+        self._progress: UUID | None = None
+        self._progress_lock = Lock()
+        self._update: Timer | None = None
 
     def watch(self, stage: str, finished: int, submitted: int) -> None:
-        pass
+        """The update is sent a little later, and stands for all that have come by then."""
+        self._done[stage] = max(self._done[stage], finished / submitted)
+        self._status = f"{stage}: {finished} of {submitted} tasks done"
+        if not (self._update and self._update.is_alive()):
+            self._update = _later(_PROGRESS_SECONDS, self._send_progress)
 
-    def show(self, workspace: Workspace, outcome: Outcome) -> None:
-        pass
+    def show(self, workspace: Workspace, outcome: Outcome, changes: Changes | None) -> None:
+        if self._update:
+            self._update.cancel()
+        self._finished, self._status = True, _verdict(outcome)
+        deadline, complete = time.monotonic() + _PATIENCE_SECONDS, False
+
+        def send() -> None:
+            nonlocal complete
+            self._send_progress()
+            for table in _tables(open_folder(workspace.releases / outcome.release), outcome, changes):
+                if time.monotonic() > deadline:
+                    return
+                self._send_table(table)
+            complete = True
+
+        _later(0, send).join(_PATIENCE_SECONDS)
+        if not complete:
+            log.warning("Not all of this run's tables reached the Prefect UI. The release is not affected.")
+
+    def _send_progress(self) -> None:
+        with self._progress_lock:
+            # Publishing counts as one more stage.
+            percent = 100.0 if self._finished else round(100 * sum(self._done.values()) / (len(self._done) + 1), 1)
+            if self._progress:
+                self._client.update_artifact(self._progress, ArtifactUpdate(data=percent, description=self._status))
+            else:
+                self._progress = self._create("progress", "progress", percent, self._status)
+
+    def _send_table(self, table: Table) -> None:
+        # The description is Markdown, which would swallow `<unk>` and fetch images: corpus text goes in cells only.
+        rows = [dict(zip(table.columns, map(shown, row), strict=True)) for row in table.rows]
+        self._create("table", table.title.lower().replace(" ", "-"), json.dumps(rows), table.remark or table.title)
+
+    def _create(self, type: str, key: str, data: str | float, description: str) -> UUID:
+        artifact = ArtifactCreate(type=type, key=key, data=data, description=description, flow_run_id=self._run)
+        return self._client.create_artifact(artifact).id
+
+
+def _later(seconds: float, send: Callable[[], None]) -> Timer:
+    def attempt() -> None:
+        with suppress(Exception):
+            send()
+
+    timer = Timer(seconds, copy_context().run, [attempt])
+    timer.daemon = True
+    timer.start()
+    return timer
+
+
+def _verdict(outcome: Outcome) -> str:
+    if outcome.held:
+        return f"Release {outcome.release} is held back: {outcome.held}."
+    return f"Release {outcome.release} is {'still ' if outcome.release == outcome.previous else ''}latest."
+
+
+def _tables(release: Release, outcome: Outcome, changes: Changes | None) -> Iterator[Table]:
+    stages = [(name, s["built"], s["cached"], f"{s['seconds']:.2f}") for name, s in outcome.stages.items()]
+    yield Table("Stages", ["stage", "built", "cached", "seconds"], stages)
+
+    corpus, omissions = statistics_table(outcome.statistics), omissions_table(outcome.statistics)
+    omitted = [(f"{fate}: {what}", count) for fate, what, count in omissions.rows]
+    yield Table(corpus.title, corpus.columns, [*corpus.rows, *omitted])
+
+    checks = checks_table(outcome.checks)
+    # The UI takes a table without rows for a broken one.
+    yield Table(checks.title, checks.columns, checks.rows or [("none", "", "", "")], checks.remark or _verdict(outcome))
+
+    if changes:
+        yield from change_tables(changes)
+    else:
+        why = "Nothing changed." if outcome.previous else "There was no earlier release to compare with."
+        yield Table("Changes", ["before", "after"], [(outcome.previous, outcome.release)], why)
+
+    if NEIGHBORS in release.manifest.files:
+        yield _sample_neighbors(release)
+
+
+def _sample_neighbors(release: Release) -> Table:
+    ids = most_frequent(release, _SAMPLE_RANKS[-1])
+    if len(ids) > len(_SAMPLE_RANKS):
+        ids = ids[[rank - 1 for rank in _SAMPLE_RANKS if rank <= len(ids)]]
+    rows = [
+        (release.words[id], int(release.counts[id]), ", ".join(release.words[other] for other, _ in near))
+        for id, near in stored_neighbors(release, ids, _SAMPLE_NEIGHBORS).items()
+    ]
+    return Table(
+        "Neighbors", ["word", "count", "nearest"], rows, "The nearest neighbours of words of many frequencies."
+    )

@@ -16,6 +16,7 @@ from wordvec_tasks.release.manifest import REPORT, VOCABULARY, Manifest, release
 from wordvec_tasks.release.publish import drafting, relink
 from wordvec_tasks.release.upkeep import collect_garbage
 from wordvec_tasks.release.workspace import Status, Workspace
+from wordvec_tasks.report.changes import Changes, diff
 from wordvec_tasks.report.page import render_report
 from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.stage import RetriedTask
@@ -28,7 +29,9 @@ from .pipeline import Pipeline
 
 
 @RetriedTask
-def publish_release(workspace: Workspace, built: Pipeline, inherited: int, scheduled: bool) -> Outcome:
+def publish_release(
+    workspace: Workspace, built: Pipeline, inherited: int, scheduled: bool
+) -> tuple[Outcome, Changes | None]:
     """The caller holds the workspace's lock. `inherited` is how many ids came from `vocabulary.extend`."""
     relink(workspace, set(built.files.values()))
     previous = _open_whole(workspace, workspace.latest_id())
@@ -38,10 +41,11 @@ def publish_release(workspace: Workspace, built: Pipeline, inherited: int, sched
     checks = run_checks(
         release, previous if _same_sources(workspace, previous, sources) else None, built.settings.checks
     )
+    changes = diff(previous, release) if previous and previous.id != release.id else None
 
     if not (_open_whole(workspace, manifest.id) and (workspace.releases / manifest.id / REPORT).exists()):
         with drafting(workspace, manifest) as draft:
-            (draft / REPORT).write_text(render_report(release, previous, checks), "utf-8")
+            (draft / REPORT).write_text(render_report(release, previous, checks, changes=changes), "utf-8")
 
     rolled_back = scheduled and workspace.status(manifest.id).rolled_back
     held = None if previous and previous.id == manifest.id else _objection(manifest, previous, checks, rolled_back)
@@ -51,9 +55,12 @@ def publish_release(workspace: Workspace, built: Pipeline, inherited: int, sched
     workspace.set_status(manifest.id, status)
     if held is None:
         workspace.point_latest_at(manifest.id)
-    stages = {stage: built.engine.tallies[stage].summary() for stage in built.stages}
+    stages: dict[str, Any] = {stage: built.engine.tallies[stage].summary() for stage in built.stages}
     extends = (manifest.id_mapping or {}).get("extends_previous")
-    return Outcome(manifest.id, stages, manifest.statistics, checks, previous and previous.id, held, extends)
+    outcome = Outcome(
+        manifest.id, stages, manifest.statistics, checks, previous.id if previous else None, held, extends
+    )
+    return outcome, changes
 
 
 @RetriedTask

@@ -45,8 +45,8 @@ def refresh(settings: Settings, only: list[Stage] | None = None) -> Outcome:
         pipeline.build(pipeline.ingest(), lexicon, inherited)
 
         scheduled = "auto-scheduled" in flow_run.tags
-        outcome = engine.call("publish", publish_release, workspace, pipeline, len(inherited), scheduled)
-        dashboard.show(workspace, outcome)
+        outcome, changes = engine.call("publish", publish_release, workspace, pipeline, len(inherited), scheduled)
+        dashboard.show(workspace, outcome, changes)
         if settings.publish.keep:
             engine.call("remove old releases", remove_old_releases, workspace, settings.publish.keep)
         if settings.publish.to and not outcome.held:

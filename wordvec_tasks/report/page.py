@@ -1,11 +1,74 @@
-"""`report.html`."""
+"""`report.html`: one file that needs no network, and whose size does not grow with the corpus."""
 
-from html import escape
+from functools import cache
+from typing import Any
 
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from wordvec_tasks.compute.arrays import Longs
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.checks import Check
+from wordvec_tasks.release.manifest import NEIGHBORS, VECTORS, VOCABULARY
+from wordvec_tasks.report.changes import Changes, diff
+from wordvec_tasks.report.frequency import most_frequent
+from wordvec_tasks.report.neighbors import stored_neighbors
+from wordvec_tasks.report.plots import frequency_plots
+from wordvec_tasks.report.tables import change_tables, checks_table, omissions_table, shown, statistics_table
+from wordvec_tasks.report.wordmap import word_map
+
+_WORDS_ON_THE_MAP = 200
+_WORDS_TO_LOOK_UP = 2_000
+_NEIGHBORS_EACH = 10
+_LONGEST_WORD = 40
 
 
-def render_report(release: Release, previous: Release | None, checks: list[Check]) -> str:
-    statistics = escape(str(release.manifest.statistics))
-    return f'<!doctype html><meta charset="utf-8"><title>{release.id}</title><pre>{statistics}</pre>'
+def render_report(
+    release: Release, previous: Release | None, checks: list[Check], *, changes: Changes | None = None
+) -> str:
+    """`changes` is `diff(previous, release)`, for a caller that has it already."""
+    if previous and not changes and previous.id != release.id:
+        changes = diff(previous, release)
+    files, statistics = release.manifest.files, release.manifest.statistics
+    plots, atlas, lookup = [], None, None
+    if VOCABULARY in files and len(frequent := most_frequent(release, _WORDS_TO_LOOK_UP)):
+        plots = frequency_plots(release, statistics["tokens"])
+        atlas = word_map(release, frequent[:_WORDS_ON_THE_MAP]) if VECTORS in files else None
+        lookup = _lookup(release, frequent) if NEIGHBORS in files else None
+    return _template().render(
+        manifest=release.manifest,
+        failed=[check for check in checks if not check.passed],
+        statistics=statistics_table(statistics),
+        checks=checks_table(checks),
+        omissions=omissions_table(statistics),
+        changes=change_tables(changes) if changes else [],
+        plots=plots,
+        map=atlas,
+        lookup=lookup,
+    )
+
+
+def _lookup(release: Release, ids: Longs) -> dict[str, Any]:
+    """What `page.js` reads. Words are spelled once, by id, and cosines are in hundredths."""
+    found = stored_neighbors(release, ids, _NEIGHBORS_EACH)
+    named = {*found, *(neighbor for near in found.values() for neighbor, _ in near)}
+    return {
+        "words": {id: shown(release.words[id], _LONGEST_WORD) for id in named},
+        "entries": [
+            (id, int(release.counts[id]), [n for n, _ in near], [round(100 * score) for _, score in near])
+            for id, near in found.items()
+        ],
+    }
+
+
+@cache
+def _template() -> Template:
+    pages = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters["shown"] = shown
+    pages.policies["json.dumps_kwargs"] = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}
+    return pages.get_template("page.html")

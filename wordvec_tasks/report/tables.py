@@ -1,0 +1,136 @@
+"""Facts as tables of plain text and numbers, so that the terminal, the report and the Prefect UI say the same."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wordvec_tasks.release.checks import Check
+from wordvec_tasks.report.changes import Change, Changes
+from wordvec_tasks.report.frequency import WordChanges
+from wordvec_tasks.report.meaning import MeaningChanges
+
+Cell = str | int | None
+
+_LONGEST_CELL = 160
+_NEIGHBORS_SHOWN = 4
+_SIZES = {
+    "documents": "documents",
+    "tokens": "tokens",
+    "cells": "matrix cells",
+    "dimensions": "dimensions",
+    "pairs": "skip-gram pairs",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    """Like `columns` and `remark`, it never holds corpus text."""
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    remark: str = ""
+
+
+def shown(cell: Cell, longest: int = _LONGEST_CELL) -> str:
+    """A cell as text of bounded length, since a token may be as long as a file."""
+    text = f"{cell:,}" if isinstance(cell, int) else cell or ""
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def statistics_table(statistics: dict[str, Any]) -> Table:
+    rows: list[tuple[str, Cell]] = [(name, statistics[key]) for key, name in _SIZES.items() if key in statistics]
+    if vocabulary := statistics.get("vocabulary"):
+        rows[2:2] = [
+            ("distinct words", vocabulary["distinct_words"]),
+            ("ids", vocabulary["size"]),
+            ("tokens without an id", f"{vocabulary['unk_rate']:.2%}"),
+        ]
+    return Table("Corpus", ["measure", "value"], rows)
+
+
+def checks_table(checks: Sequence[Check]) -> Table:
+    rows = [(c.name, f"{c.value:.4g}", f"{c.limit:g}", "passed" if c.passed else "FAILED") for c in checks]
+    remark = "" if checks else "No check applied: those that are on need an earlier release of the same sources."
+    return Table("Checks", ["check", "value", "limit", "result"], rows, remark)
+
+
+def omissions_table(statistics: dict[str, Any], top: int = 20) -> Table:
+    """What was read but is not in the vocabulary, and what was not read."""
+    rows: list[tuple[str, str, Cell]] = [("dropped", reason, n) for reason, n in statistics["dropped"].items()]
+    if statistics.get("repaired"):
+        rows.append(("repaired", "lines of mojibake", statistics["repaired"]))
+    if (vocabulary := statistics.get("vocabulary")) and vocabulary["left_out"]:
+        first = ", ".join(row["word"] for row in vocabulary["most_frequent_left_out"][:_NEIGHBORS_SHOWN])
+        rows.append(("left out", f"words past vocabulary.size, led by {first}", vocabulary["left_out"]))
+    for fate in "ignored", "skipped":
+        notices = statistics[fate]
+        rows += [(fate, f"{shown(notice['name'], 80)}: {notice['reason']}", 1) for notice in notices[:top]]
+        if len(notices) > top:
+            rows.append((fate, "others, listed in manifest.json", len(notices) - top))
+    return Table("Dropped or ignored", ["fate", "what", "count"], rows, "" if rows else "Nothing.")
+
+
+def change_tables(changes: Changes, top: int = 20) -> list[Table]:
+    """A summary, then a table for each kind of change that there is. `top` bounds each list of sources."""
+    by_fate = vars(changes.sources)
+    sources = [(name, fate) for fate, names in by_fate.items() for name in names[:top]]
+    settings = [(key, _value(c.before), _value(c.after)) for key, c in changes.settings.items()]
+    details = [
+        *(_meaning_tables(changes.meanings) if changes.meanings else ()),
+        *(_word_tables(changes.words) if changes.words else ()),
+        Table("Sources changed", ["source", "change"], sources, _part(sources, sum(map(len, by_fate.values())))),
+        Table("Settings changed", ["setting", "before", "after"], settings),
+    ]
+    return [_summary(changes), *(table for table in details if table.rows)]
+
+
+def _summary(changes: Changes) -> Table:
+    rows = [(name, c.before, c.after, _growth(c)) for name, c in changes.sizes.items() if c.before or c.after]
+    sources = ", ".join(f"{len(names):,} {fate}" for fate, names in vars(changes.sources).items() if names)
+    remarks = [f"From release {changes.old} to {changes.new}.", f"Sources: {sources or 'the same'}."]
+    if words := changes.words:
+        remarks.append(f"Words: {words.gained_total:,} gained, {words.lost_total:,} lost.")
+        remarks.append("Ids are stable." if words.ids_stable else f"Ids are NOT stable: {words.ids_changed:,} changed.")
+    if meanings := changes.meanings:
+        remarks.append(f"Meanings: {meanings.moved_total or 'none'} moved, of {meanings.compared:,} compared.")
+    return Table("Changes", ["measure", "before", "after", "change"], rows, " ".join(remarks + changes.notes))
+
+
+def _meaning_tables(meanings: MeaningChanges) -> Iterator[Table]:
+    rows = [
+        (
+            move.word,
+            round(move.score),
+            move.after,
+            f"{move.distance:.2f} ({move.usual_distance:.2f})",
+            f"{move.overlap:.0%}",
+            ", ".join(move.old_neighbors[:_NEIGHBORS_SHOWN]),
+            ", ".join(move.new_neighbors[:_NEIGHBORS_SHOWN]),
+        )
+        for move in meanings.moved
+    ]
+    columns = "word", "score", "count", "distance (usual)", "neighbours kept", "was near", "is near"
+    yield Table("Meanings that moved", columns, rows, _part(rows, meanings.moved_total))
+
+
+def _word_tables(words: WordChanges) -> Iterator[Table]:
+    shifts = [(s.word, s.before, s.after, s.expected, round(s.significance)) for s in words.shifts]
+    columns = "word", "before", "after", "expected", "G²"
+    yield Table("Frequency shifts", columns, shifts, _part(shifts, words.shifts_total))
+    for fate, listed, total in ("gained", words.gained, words.gained_total), ("lost", words.lost, words.lost_total):
+        yield Table(f"Words {fate}", ["word", "count"], [(row.word, row.count) for row in listed], _part(listed, total))
+
+
+def _growth(size: Change) -> str:
+    if not (size.before and size.after) or size.before == size.after:
+        return ""
+    return f"{size.after - size.before:+,} ({size.after / size.before - 1:+.1%})"
+
+
+def _value(setting: Any) -> str:
+    return "none" if setting is None else json.dumps(setting, ensure_ascii=False)
+
+
+def _part(listed: Sequence[object], total: int) -> str:
+    return f"The first {len(listed):,} of {total:,}." if len(listed) < total else ""

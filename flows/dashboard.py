@@ -7,7 +7,6 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from contextvars import copy_context
 from threading import Lock, Timer
 from uuid import UUID
@@ -94,8 +93,10 @@ class Dashboard:
 
 def _later(seconds: float, send: Callable[[], None]) -> Timer:
     def attempt() -> None:
-        with suppress(Exception):
+        try:
             send()
+        except Exception:
+            log.debug("An artifact was not attached.", exc_info=True)
 
     timer = Timer(seconds, copy_context().run, [attempt])
     timer.daemon = True
@@ -118,8 +119,7 @@ def _tables(release: Release, outcome: Outcome, changes: Changes | None) -> Iter
     yield Table(corpus.title, corpus.columns, [*corpus.rows, *omitted])
 
     checks = checks_table(outcome.checks)
-    # The UI takes a table without rows for a broken one.
-    yield Table(checks.title, checks.columns, checks.rows or [("none", "", "", "")], checks.remark or _verdict(outcome))
+    yield Table(checks.title, checks.columns, checks.rows, checks.remark or _verdict(outcome))
 
     if changes:
         yield from change_tables(changes)

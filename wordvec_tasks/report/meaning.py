@@ -48,7 +48,8 @@ class MeaningChanges:
     compared: int
     median_distance: float
     moved_total: int
-    """At most 100."""
+    unexamined: int
+    """Words that are far from where they were, but past the 100 whose neighbours are compared."""
     moved: list[Move]
 
 
@@ -71,7 +72,8 @@ def compare_meanings(old: Model, new: Model, top: int = 20) -> MeaningChanges | 
         distances = (_aligned_distances(then, now) + _aligned_distances(now, then)) / 2
         usual, spread = _noise(distances, np.log(evidence[chosen]))
         excess = (distances - usual) / spread
-        suspects = leaders(np.flatnonzero(excess >= _LEAST_SCORE), excess, _MOST_SUSPECTS)
+        far = np.flatnonzero(excess >= _LEAST_SCORE)
+        suspects = leaders(far, excess, _MOST_SUSPECTS)
         neighborhoods = _nearest(then, suspects), _nearest(now, suspects)
 
     words = [new.words[id] for id in new_ids[chosen].tolist()]
@@ -92,7 +94,8 @@ def compare_meanings(old: Model, new: Model, top: int = 20) -> MeaningChanges | 
             )
             moves.append(move)
     moves.sort(key=lambda move: -move.score)
-    return MeaningChanges(len(chosen), round(float(np.median(distances)), 3), len(moves), moves[:top])
+    median = round(float(np.median(distances)), 3)
+    return MeaningChanges(len(chosen), median, len(moves), len(far) - len(suspects), moves[:top])
 
 
 def unit_rows(rows: Floats) -> Floats:

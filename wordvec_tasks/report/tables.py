@@ -93,7 +93,8 @@ def _summary(changes: Changes) -> Table:
         remarks.append(f"Words: {words.gained_total:,} gained, {words.lost_total:,} lost.")
         remarks.append("Ids are stable." if words.ids_stable else f"Ids are NOT stable: {words.ids_changed:,} changed.")
     if meanings := changes.meanings:
-        remarks.append(f"Meanings: {meanings.moved_total or 'none'} moved, of {meanings.compared:,} compared.")
+        moved = f"at least {meanings.moved_total}" if meanings.unexamined else meanings.moved_total or "none"
+        remarks.append(f"Meanings: {moved} moved, of {meanings.compared:,} compared.")
     return Table("Changes", ["measure", "before", "after", "change"], rows, " ".join(remarks + changes.notes))
 
 

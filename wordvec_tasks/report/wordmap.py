@@ -14,6 +14,7 @@ from wordvec_tasks.report.tables import shown
 _COLUMNS = 144
 _MOST_ROWS = 30
 _LONGEST_LABEL = 16
+_GAP = 2
 _ROW_HEIGHT = 2.5  # In columns.
 _STEPS = 150
 _EXAGGERATED_STEPS = 40
@@ -49,13 +50,19 @@ def word_map(model: Model, ids: Longs) -> WordMap:
     labels = []
     for id, (x, y) in zip(ids.tolist(), places, strict=True):
         text = shown(model.words[id], _LONGEST_LABEL)
-        width = 1 + sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+        width = _GAP + round(sum(map(_letter_width, text)))
         cost = np.where(room >= width, (starts + width / 2 - x) ** 2 + (heights[:, None] - y) ** 2, np.inf)
         row, start = divmod(int(cost.argmin()), _COLUMNS)
         if np.isfinite(cost[row, start]):
             room[row, : start + width] = np.minimum(room[row, : start + width], start - starts[: start + width])
             labels.append(Label(id, text, start + width / 2, float(heights[row])))
     return WordMap(_COLUMNS, rows * _ROW_HEIGHT, labels)
+
+
+def _letter_width(letter: str) -> float:
+    if east_asian_width(letter) in "WF":
+        return 1.8
+    return 1.5 if letter in "mw" or letter.isupper() else 1
 
 
 def _embed(units: Floats) -> Floats:

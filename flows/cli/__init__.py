@@ -14,7 +14,7 @@ import typer
 from wordvec_tasks.errors import SettingsError, WordvecError
 from wordvec_tasks.urls import redact
 
-from . import asking, building, keeping, serving
+from . import asking, building, diffing, exchanging, keeping, serving
 from .options import Debug
 from .output import log_to_stderr
 
@@ -24,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in building, serving, asking, keeping:
+for commands in building, serving, asking, exchanging, keeping, diffing:
     app.add_typer(commands.app)
 
 _INTERRUPTED = 128 + signal.SIGINT

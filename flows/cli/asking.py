@@ -1,5 +1,8 @@
 """Commands that ask a release about words."""
 
+import sys
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -58,6 +61,53 @@ def analogy(
 ) -> None:
     """A is to B as C is to what? For instance: man king woman."""
     _print_scored(opened(workspace, release).analogy(a, b, c, top), json)
+
+
+@app.command()
+def collocates(
+    word: str,
+    top: Top = 10,
+    release: ReleaseId = None,
+    workspace: Folder = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """List the contexts that most surely go with a word, by log-likelihood."""
+    found = opened(workspace, release).collocates(word, top)
+    if json:
+        print_json(found)
+    else:
+        print_table(((context.word, context.count, context.score) for context in found), ["word", "count", "score"])
+
+
+@app.command()
+def phrases(
+    top: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many to list. Default: all.")] = None,
+    min_count: Annotated[int, typer.Option(min=2, metavar="N", help="The fewest occurrences.")] = 10,
+    min_score: Annotated[float, typer.Option(min=-1, max=1, metavar="X", help="The lowest score; 0 is chance.")] = 0.5,
+    max_words: Annotated[int, typer.Option(min=2, metavar="N", help="The most words in a term.")] = 4,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")] = None,
+    release: ReleaseId = None,
+    workspace: Folder = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """List multi-word terms with their counts and scores, as a file for preprocess.dictionary."""
+    from wordvec_tasks.export.destination import writing
+
+    model = opened(workspace, release)
+    with writing([output] if output else []) as drafts:
+        found = model.phrases(top, min_count=min_count, min_score=min_score, max_words=max_words)
+        with (
+            drafts[0].open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as file,
+            redirect_stdout(file),
+        ):
+            if json:
+                print_json(found)
+            else:
+                file.writelines(f"{term.phrase}\t{term.count}\t{term.score:.4f}\n" for term in found)
+    if not found:
+        print("No phrase was found; lower --min-count or --min-score.", file=sys.stderr)
 
 
 def _print_scored(scored: "Scored", json: bool) -> None:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Array, Floats, Ids, Longs
 from wordvec_tasks.errors import SettingsError, UnknownWordError
+from wordvec_tasks.query.collocates import Collocate, strongest_contexts
 from wordvec_tasks.query.space import Space
 from wordvec_tasks.similarity.cosine import cosine
 from wordvec_tasks.store.parquet import to_numpy
@@ -17,6 +19,8 @@ from wordvec_tasks.store.parquet import to_numpy
 if TYPE_CHECKING:
     import pandas as pd
     from scipy.sparse import csr_array
+
+    from wordvec_tasks.evaluate.scores import AnalogyScore, PairScore
 
 Scored = list[tuple[str, float]]
 
@@ -116,6 +120,28 @@ class Model(ABC):
         ids = [self.id_of(word) for word in (a, b, c)]
         first, second, third = map(self._vector_space.unit_row, ids)
         return self._nearest(self._vector_space, second - first + third, top, ids)
+
+    def collocates(self, word: str, top: int = 10) -> list[Collocate]:
+        """The contexts that most surely go with the word, by log-likelihood, and how often they were seen with it."""
+        id = self.id_of(word)
+        starts, columns, cells = self._matrix_arrays
+        row = slice(starts[id], starts[id + 1])
+        return strongest_contexts(id, (columns[row], cells[row]), self.words, self.counts, self.first_word, top)
+
+    def evaluate(self, file: Path | str, column: str | int | None = None) -> "PairScore | AnalogyScore":
+        """Score the vectors on a file of word pairs or analogies. `column` says where an ambiguous file's score is."""
+        from wordvec_tasks.evaluate.benchmarks import read_benchmark
+        from wordvec_tasks.evaluate.scores import evaluate
+
+        def respell(word: str) -> str:
+            return word if (id := self.find(word)) is None else self.words[id]
+
+        known = slice(self.first_word, None)
+        return evaluate(self.words[known], self.vectors[known], read_benchmark(file, column), respell)
+
+    @cached_property
+    def _matrix_arrays(self) -> tuple[Array, ...]:
+        return self.cooccurrence.indptr, self.cooccurrence.indices, self.cooccurrence.data
 
     def _nearest(self, space: Space, query: Array, top: int, given: list[int]) -> Scored:
         if top < 1:

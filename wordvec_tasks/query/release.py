@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
@@ -9,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pyarrow as pa
 
-from wordvec_tasks.compute.arrays import Floats, Ids, offsets_of
+from wordvec_tasks.compute.arrays import Array, Floats, Ids, offsets_of
 from wordvec_tasks.errors import ReleaseError
 from wordvec_tasks.query.batches import Batching, stream_batches
 from wordvec_tasks.query.model import Model, Scored
@@ -21,6 +22,9 @@ from wordvec_tasks.store.parquet import read_table, to_numpy
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+    from wordvec_tasks.preprocess.lexicon import Lexicon
+    from wordvec_tasks.query.phrases import Phrase
 
 
 class Release(Model):
@@ -39,7 +43,7 @@ class Release(Model):
         # A data loader's worker process opens the same release for itself.
         from wordvec_tasks.query.opening import open_release
 
-        return open_release, (self._location, None if Path(self._location).name == self.id else self.id)
+        return open_release, (self._location, self.id)
 
     def path(self, name: str) -> Path:
         """One of the manifest's files on this machine."""
@@ -98,6 +102,23 @@ class Release(Model):
         size = self.manifest.settings["skipgram"]["batch_size"] if batch_size is None else batch_size
         return self._stream(Batching(size, shuffle, seed, rank, world_size, start, cycle, negatives, drop_last))
 
+    def phrases(
+        self, top: int | None = None, *, min_count: int = 10, min_score: float = 0.5, max_words: int = 4
+    ) -> list["Phrase"]:
+        """Terms of two to `max_words` words, the tightest first, spelled as `preprocess.dictionary` reads them.
+
+        A score is the normalised PMI of the term's weakest joint: 0 is chance, and near 1 its parts never occur apart.
+        """
+        from wordvec_tasks.query.phrases import find_phrases
+
+        return find_phrases(self, self._lexicon, top, min_count, min_score, max_words)
+
+    def export(self, format: str, path: Path | str, **options: float) -> list[Path]:
+        """Write a copy in another tool's format, as `wordvec export` does, and return its files."""
+        from wordvec_tasks.export.formats import export
+
+        return export(self, format, path, **options)
+
     def _stream(self, options: Batching) -> Iterator[tuple[Ids, ...]]:
         # A generator of this object's own keeps it alive, and so keeps `gc` off its files.
         yield from stream_batches(self.parts("skipgram"), options, self.counts)
@@ -112,6 +133,11 @@ class Release(Model):
     @cached_property
     def _vocabulary(self) -> pa.Table:
         return self._read(VOCABULARY, read_table)
+
+    @cached_property
+    def _matrix_arrays(self) -> tuple[Array, ...]:
+        # Importing SciPy would take longer than the query.
+        return tuple(self._read(COOCCURRENCE, lambda path: itemgetter("indptr", "indices", "data")(map_npz(path))))
 
     @cached_property
     def _stored_top(self) -> int:
@@ -131,11 +157,16 @@ class Release(Model):
         return Space(self._read(COOCCURRENCE, lambda path: space_rows(space, path, smoothing)))
 
     @cached_property
-    def _tokenizer(self) -> Callable[[str], list[str]]:
+    def _lexicon(self) -> "Lexicon":
         from wordvec_tasks.preprocess.lexicon import Lexicon, load_lexicon
+
+        return self._read(LEXICON, load_lexicon) if LEXICON in self.manifest.files else Lexicon()
+
+    @cached_property
+    def _tokenizer(self) -> Callable[[str], list[str]]:
         from wordvec_tasks.preprocess.rules import split_text
         from wordvec_tasks.preprocess.settings import PreprocessSettings
 
         settings = PreprocessSettings.model_validate(self.manifest.settings["preprocess"])
-        lexicon = self._read(LEXICON, load_lexicon) if LEXICON in self.manifest.files else Lexicon()
+        lexicon = self._lexicon
         return lambda text: split_text(text, settings, lexicon)

@@ -1,0 +1,1 @@
+"""Scoring any word vectors on published word-pair and analogy files."""

@@ -16,7 +16,7 @@ from wordvec_tasks.stage import RetriedTask, Runtime
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.store import Store
 
-from .progress import Tally, Watcher
+from .progress import Tally, Watcher, watchers
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -38,7 +38,8 @@ class Engine:
         self.tallies: dict[str, Tally] = defaultdict(Tally)
         self.files: set[str] = set()
         """The digest of every file that a task has returned."""
-        self._runner, self._retries, self._watchers = runner, retries, watchers
+        self.retries = retries
+        self._runner, self._watchers = runner, watchers
 
     @property
     def is_cluster(self) -> bool:
@@ -83,7 +84,7 @@ class Engine:
 
     def _named(self, task: Any, name: str) -> Any:
         # Prefect would read a plain string as a format, and file names may hold braces.
-        return task.with_options(task_run_name=lambda: name, retries=self._retries)
+        return task.with_options(task_run_name=lambda: name, retries=self.retries)
 
     def _report(self, stage: str) -> None:
         for watch in self._watchers:
@@ -95,7 +96,7 @@ def gather(pending: Sequence[Pending]) -> list[Artifact]:
 
 
 @contextmanager
-def start_engine(store: Store, execution: ExecutionSettings, watchers: Sequence[Watcher] = ()) -> Iterator[Engine]:
+def start_engine(store: Store, execution: ExecutionSettings, *watching: Watcher) -> Iterator[Engine]:
     runtime = Runtime(store, execution.workers or usable_cores(), execution.memory)
     with ExitStack() as stack:
         if execution.engine == "dask":
@@ -107,7 +108,7 @@ def start_engine(store: Store, execution: ExecutionSettings, watchers: Sequence[
             runtime = replace(runtime, workers=max(1, min(runtime.workers, runtime.memory // _TASK_MEMORY)))
             runner, slots = stack.enter_context(ThreadPoolTaskRunner(max_workers=runtime.workers)), runtime.workers
         try:
-            yield Engine(runner, runtime, slots, execution.retries, watchers)
+            yield Engine(runner, runtime, slots, execution.retries, [*watching, *watchers.get()])
         except BaseException as error:
             if not isinstance(error, Exception):
                 # Closing waits for running kernels, which cannot be interrupted. Ctrl-C must not wait with it.

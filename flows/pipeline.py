@@ -1,5 +1,7 @@
 """The stages in order: which tasks run, on what, and where their files go in a release."""
 
+import logging
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +15,8 @@ from wordvec_tasks.capacity import expected_cells, memory_needed, require_memory
 from wordvec_tasks.cooccurrence.task import Counting
 from wordvec_tasks.cooccurrence.weights import Weights
 from wordvec_tasks.encode.task import encode_shard
-from wordvec_tasks.errors import DataError
+from wordvec_tasks.errors import DataError, StaleListingError
+from wordvec_tasks.ingest.sources import Plan
 from wordvec_tasks.ingest.task import find_sources, ingest_sources
 from wordvec_tasks.preprocess.lexicon import NO_LEXICON, Lexicon, write_lexicon
 from wordvec_tasks.preprocess.scripts import check_segmentable
@@ -23,13 +26,15 @@ from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.settings.stages import Stage
 from wordvec_tasks.similarity.task import Search
 from wordvec_tasks.skipgram.task import draw_skipgrams
-from wordvec_tasks.stage import RetriedTask
+from wordvec_tasks.stage import BACKOFF_SECONDS, RetriedTask
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.vectors.task import factorize
 from wordvec_tasks.vocabulary.task import choose_vocabulary, read_counts
 
 from .engine import Engine, gather
 from .fanout import count, find_neighbors
+
+log = logging.getLogger("wordvec")
 
 _list_sources = RetriedTask(find_sources)
 
@@ -45,12 +50,7 @@ class Pipeline:
 
     def ingest(self) -> list[str]:
         """Read the sources, and return the digests of the documents' parts."""
-        engine, settings = self.engine, self.settings
-        workspace = Path(settings.workspace).expanduser()
-        plan = engine.call(
-            "list sources", _list_sources, engine.runtime, settings.ingest, workspace, word_lists(settings)
-        )
-        groups = gather([engine.submit("ingest", g.label, ingest_sources, g, settings.ingest) for g in plan.groups])
+        plan, groups = self._list_and_read()
         self.sources = _listed(groups, "sources")
         self.statistics |= {
             "documents": _summed(groups, "documents"),
@@ -85,6 +85,20 @@ class Pipeline:
             self._count_and_compare(corpus, vocabulary, positions, cells)
         if "skipgram" in stages:
             self._skipgram(corpus, vocabulary)
+
+    def _list_and_read(self, attempt: int = 0) -> tuple[Plan, list[Artifact]]:
+        engine, settings = self.engine, self.settings.ingest
+        workspace, not_corpus = Path(self.settings.workspace).expanduser(), word_lists(self.settings)
+        plan = engine.call("list sources", _list_sources, engine.runtime, settings, workspace, not_corpus)
+        try:
+            return plan, gather([engine.submit("ingest", g.label, ingest_sources, g, settings) for g in plan.groups])
+        except StaleListingError as error:
+            if attempt == engine.retries:
+                raise
+            log.warning("Listing the sources again after: %s", error)
+        # The file may be on its way back, as when an editor saves it.
+        time.sleep(BACKOFF_SECONDS[: attempt + 1][-1])
+        return self._list_and_read(attempt + 1)
 
     def _preprocess(self, documents: list[str], lexicon: Lexicon) -> list[Artifact]:
         submit, settings = self.engine.submit, self.settings.preprocess

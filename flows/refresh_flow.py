@@ -20,7 +20,6 @@ from .dashboard import Dashboard
 from .engine import start_engine
 from .outcome import HeldBackError, Outcome
 from .pipeline import Pipeline
-from .progress import watchers
 from .publishing import mirror_latest, publish_release, remove_old_releases
 from .server.flow import sole_run, workspace_flow
 
@@ -38,7 +37,7 @@ def refresh(settings: Settings, only: list[Stage] | None = None) -> Outcome:
     dashboard = Dashboard(stages)
     with (
         sole_run(workspace),
-        start_engine(workspace.store, settings.execution, [dashboard.watch, *watchers.get()]) as engine,
+        start_engine(workspace.store, settings.execution, dashboard.watch) as engine,
     ):
         inherited = _inherited_words(workspace, settings.vocabulary)
         pipeline = Pipeline(engine, settings, stages)

@@ -21,7 +21,6 @@ from wordvec_tasks.store.store import Store
 
 from .engine import start_engine
 from .pipeline import Pipeline
-from .progress import watchers
 from .server.flow import sole_run, workspace_flow
 
 
@@ -64,7 +63,7 @@ def _rebuild(original: Release, store: Store, execution: ExecutionSettings) -> d
     # The words that it extended are the start of its own list.
     inherited = manifest.id_mapping["inherited"] if manifest.id_mapping else 0
     words = pa.array(original.words[:inherited] if inherited else [], pa.string())
-    with start_engine(store, execution, watchers.get()) as engine:
+    with start_engine(store, execution) as engine:
         pipeline = Pipeline(engine, Settings.model_validate(manifest.settings), cast(list[Stage], manifest.stages))
         pipeline.build(documents, lexicon, words)
     return pipeline.files

@@ -1,7 +1,9 @@
 import os
 import subprocess
-import sys
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 from hypothesis import settings
@@ -18,8 +20,6 @@ os.environ |= {
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
-
-WORDVEC = str(Path(sys.executable).with_name("wordvec"))
 
 
 @pytest.fixture(scope="session")
@@ -63,9 +63,29 @@ def build(run, tmp_path):
 def wordvec(tmp_path):
     """`wordvec("run", "in")` runs the command in `tmp_path`. Without `server=ADDRESS` it starts a server of its own."""
 
+    from watching import WORDVEC
+
     def wordvec(*args, server=None, env=None):
         environment = os.environ | ({"PREFECT_API_URL": f"{server}/api"} if server else {}) | (env or {})
         command = [WORDVEC, *map(str, args)]
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=240)
 
     return wordvec
+
+
+@pytest.fixture
+def small_shards(monkeypatch):
+    """A shard of about 4 kB, in flows that run in this process."""
+    monkeypatch.setattr("wordvec_tasks.ingest.parts.PART_BYTES", 4096)
+    monkeypatch.setattr("wordvec_tasks.ingest.sources.GROUP_BYTES", 8192)
+
+
+@pytest.fixture
+def served_folder(tmp_path):
+    """The host and port of a web server for `served/`."""
+    (tmp_path / "served").mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as http:
+        Thread(target=http.serve_forever, args=[0.02]).start()
+        yield f"127.0.0.1:{http.server_port}"
+        http.shutdown()

@@ -21,6 +21,10 @@ class TransientError(WordvecError):
     """A fault that may pass, such as a cut-off download or a source that changed while it was read."""
 
 
+class StaleListingError(WordvecError):
+    """A source that vanished after it was listed. Reading it again cannot help, but listing again can."""
+
+
 class ReleaseError(WordvecError):
     """A release that is missing, damaged or held back, or that lacks the stage that was asked for."""
 

@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 log = logging.getLogger("wordvec")
 
 # Prefect repeats the last delay for any further retries.
-_BACKOFF_SECONDS = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 60.0]
+BACKOFF_SECONDS = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 60.0]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class RetriedTask(Task[Arguments, Result]):
             cache_policy=NO_CACHE,
             persist_result=False,
             retries=3,
-            retry_delay_seconds=_BACKOFF_SECONDS,
+            retry_delay_seconds=BACKOFF_SECONDS,
             retry_jitter_factor=0.25,
             retry_condition_fn=_worth_retrying,
         )

@@ -1,5 +1,6 @@
 """Flows that work on a workspace: one at a time, and always with a server that keeps their records."""
 
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, ParamSpec, TypeVar
@@ -8,11 +9,13 @@ from uuid import UUID
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId, TaskRunFilter
+from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
 from prefect.states import Crashed, State
 
+from wordvec_tasks.release.locks import try_lock
 from wordvec_tasks.release.workspace import Workspace
 from wordvec_tasks.settings.load import settings_from
 from wordvec_tasks.settings.settings import Settings
@@ -22,8 +25,8 @@ from .connect import prefect_server
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-RUNNING = "running"
-"""A file in the history, which names the flow run that holds the workspace."""
+CLAIMS = "runs"
+"""A folder in the history, with a file that each flow run keeps locked."""
 
 _UNFINISHED = TaskRunFilter.model_validate({"state": {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}}})
 
@@ -49,31 +52,25 @@ def workspace_flow(
 
 @contextmanager
 def sole_run(workspace: Workspace) -> Iterator[None]:
-    """Hold the workspace's lock for the current flow run."""
+    """Hold the workspace's lock for the current flow run, and leave a claim by which its death can be told."""
+    workspace.create()
+    (workspace.history / CLAIMS).mkdir(exist_ok=True)
+    if claim := try_lock(workspace.history / CLAIMS / flow_run.id):
+        # Prefect records the run's end after this block, but before it drops the run's context.
+        weakref.finalize(FlowRunContext.get(), claim.close)
     with workspace.lock():
         close_killed_run(workspace)
-        marker = workspace.history / RUNNING
-        marker.write_text(flow_run.id)
-        try:
-            yield
-        except Exception:
-            marker.unlink()
-            raise
-        # An interrupted run keeps its marker, since it leaves tasks unfinished.
-        marker.unlink()
+        yield
 
 
 def close_killed_run(workspace: Workspace) -> None:
-    """Under the lock, a run that still claims the workspace is dead. Prefect would show it as Running for ever."""
-    marker = workspace.history / RUNNING
-    if not marker.exists():
-        return
-    # A run that is retried from the UI keeps its id, and so finds its own claim.
-    if marker.read_text() != flow_run.id:
-        with get_client(sync_client=True) as client, suppress(ObjectNotFound, ValueError):
-            crashed: State[Any] = Crashed(message="Its process was stopped before it could finish.")
-            close_run(client, UUID(marker.read_text()), crashed)
-    marker.unlink()
+    """A run that no longer holds its claim is over. If it was killed, Prefect would show it as Running for ever."""
+    for path in (workspace.history / CLAIMS).glob("*"):
+        if claim := try_lock(path):
+            with claim, get_client(sync_client=True) as client, suppress(ObjectNotFound, ValueError):
+                crashed: State[Any] = Crashed(message="Its process was stopped before it could finish.")
+                close_run(client, UUID(path.name), crashed)
+            path.unlink(missing_ok=True)
 
 
 def close_run(client: SyncPrefectClient, id: UUID, ending: State[Any]) -> None:

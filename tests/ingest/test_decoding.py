@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import ftfy
 import pytest
 
 from wordvec_tasks.errors import DataError
@@ -65,3 +66,14 @@ def test_decoding_imports_little():
     heavy = "{'numba', 'pandas', 'pyarrow', 'pydantic'}"
     script = f"import sys, wordvec_tasks.ingest.decoding; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("text", ["房间很干净，服务也很周到", "这本书写得真好看", "我们喜欢音乐和电影啊"])
+def test_short_utf8_chinese_with_a_stray_byte_is_not_taken_for_gbk(tmp_path, text):
+    (tmp_path / "a.txt").write_bytes(f"{text}\n".encode() + b"that\x92s all\n")
+    try:
+        read = read_text(tmp_path / "a.txt")
+    except DataError as error:
+        assert "line 2" in str(error)
+    else:
+        assert ftfy.fix_encoding(read.splitlines()[0]) == text

@@ -16,6 +16,10 @@ EVIDENCE_BYTES = 1 << 24
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _CANDIDATES = (*_MARKED, "ascii", "utf-8", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp1252")
 
+# Almost any bytes are valid in these, a short UTF-8 text with a stray byte too. Real Chinese scores higher.
+_TWO_BYTE = ("gb18030", "big5")
+_LEAST_CONFIDENCE = 0.01
+
 
 class NotTextError(DataError):
     """A file of another kind. In a folder it is ignored; given by name it is refused."""
@@ -73,6 +77,8 @@ class Decoder:
         # No encoding with no confidence means that none fits; strict UTF-8 will then name the place.
         if encoding is None and found["confidence"] and at_start and not self.encoding.startswith(_MARKED):
             raise NotTextError(self.name, "binary")
+        if encoding and encoding.startswith(_TWO_BYTE) and found["confidence"] < _LEAST_CONFIDENCE:
+            return
         if encoding and (not self.given or encoding in _MARKED):
             self.encoding = "utf-8" if encoding == "ascii" else encoding
 

@@ -96,7 +96,7 @@ def open_remote(url: str) -> Iterator[IO[bytes]]:
 
 
 def _copy_of(store: Store, source: Source) -> Path:
-    return store.root / "downloads" / digest_of(source.location)
+    return store.downloads / digest_of(source.location)
 
 
 def _source(name: str, url: str, details: dict[str, Any], *, named: bool) -> Source:

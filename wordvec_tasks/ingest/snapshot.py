@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import IO
 
-from wordvec_tasks.errors import DataError, TransientError
+from wordvec_tasks.errors import DataError, StaleListingError, TransientError
 from wordvec_tasks.ingest.sources import Source
 from wordvec_tasks.store.files import Stamp, is_settled, stamp_of
 from wordvec_tasks.store.keys import digest_of
@@ -38,7 +38,7 @@ class Snapshot:
         try:
             return open(self._paths[index], "rb", buffering=8192)  # noqa: PTH123
         except FileNotFoundError:
-            raise self._changed(index) from None
+            raise self._vanished(index) from None
         except PermissionError as error:
             message = f"{self._names[index]}: {error.strerror}. Allow reading, or add it to ingest.exclude."
             raise DataError(message) from None
@@ -59,7 +59,7 @@ class Snapshot:
         try:
             return stamp_of(os.stat(self._paths[index]))  # noqa: PTH116
         except FileNotFoundError:
-            raise self._changed(index) from None
+            raise self._vanished(index) from None
 
     def _sha256(self, index: int) -> str | None:
         # `hashlib.file_digest` clears a large buffer for every file, however small.
@@ -73,6 +73,7 @@ class Snapshot:
         return digest.hexdigest()
 
     def _changed(self, index: int) -> TransientError:
-        return TransientError(
-            f"{self._names[index]} changed or vanished while it was read. Run again once it is at rest."
-        )
+        return TransientError(f"{self._names[index]} changed while it was read. Run again once it is at rest.")
+
+    def _vanished(self, index: int) -> StaleListingError:
+        return StaleListingError(f"{self._names[index]} vanished while it was read. Run again once it is at rest.")

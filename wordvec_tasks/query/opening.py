@@ -26,7 +26,7 @@ def open_release(workspace: str | Path = DEFAULT_WORKSPACE, release: str | None 
         mirror = Mirror(location)
         manifest = mirror.manifest(release)
         return Release(manifest, lambda name: mirror.fetch(manifest.files[name]), location)
-    if release is None and (folder / MANIFEST).is_file():
+    if (folder / MANIFEST).is_file() and release in (None, read_manifest(folder).id):
         return _open_held(Workspace(folder.parent.parent), folder)
     space = Workspace(folder)
     return _open_held(space, space.releases / space.resolve(release))

@@ -1,12 +1,16 @@
 """The gates that a release passes before it becomes `latest`."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
 
+from wordvec_tasks.errors import ReleaseError
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.manifest import NEIGHBORS
 from wordvec_tasks.settings.operations import CheckSettings
+
+log = logging.getLogger("wordvec")
 
 _WORDS_COMPARED = 1000
 _NEIGHBORS_COMPARED = 10
@@ -37,7 +41,12 @@ def run_checks(release: Release, previous: Release | None, settings: CheckSettin
         drop = max(before - statistics["tokens"], 0) / before
         checks.append(Check("max_token_drop", drop, settings.max_token_drop, drop <= settings.max_token_drop))
     if settings.min_neighbor_overlap is not None and all(NEIGHBORS in r.manifest.files for r in (release, previous)):
-        overlap, least = neighbor_overlap(previous, release), settings.min_neighbor_overlap
+        try:
+            overlap = neighbor_overlap(previous, release)
+        except ReleaseError as error:
+            log.warning("No neighbour counts as kept, since latest cannot be read: %s", error)
+            overlap = 0
+        least = settings.min_neighbor_overlap
         checks.append(Check("min_neighbor_overlap", overlap, least, overlap >= least))
     return checks
 

@@ -85,8 +85,10 @@ def collect_garbage(workspace: Workspace, keep: int | None) -> Collected:
         if status.stem not in kept:
             status.unlink()
     # Only the next run's likely starting points keep their intermediate files.
-    caches = [workspace.status(id).cache for id in kept if id in (latest, kept[-1])]
+    starts = [id for id in kept if id in (latest, kept[-1])]
+    caches = [workspace.status(id).cache for id in starts]
     freed += _sweep_store(workspace, set().union(*caches, *(needs[id] for id in kept)))
+    freed += _sweep_downloads(workspace, starts)
     return Collected(removed, kept, in_use, freed)
 
 
@@ -111,6 +113,20 @@ def _sweep_store(workspace: Workspace, needed: set[str]) -> int:
         if stored.name not in needed:
             freed += _bytes_freed_by_removing(stored)
             stored.unlink()
+    return freed
+
+
+def _sweep_downloads(workspace: Workspace, ids: list[str]) -> int:
+    """Remove the copies of remote sources that these releases were not made from."""
+    wanted: set[str] = set()
+    for id in ids:
+        with suppress(ReleaseError):
+            wanted.update(source["sha256"] for source in read_manifest(workspace.releases / id).sources)
+    freed = 0
+    for copy in workspace.store.downloads.glob("*"):
+        if workspace.store.digest_of_file(copy) not in wanted:
+            freed += _bytes_freed_by_removing(copy)
+            copy.unlink()
     return freed
 
 

@@ -1,7 +1,7 @@
 """Files under their SHA-256, and records that map a cache key to such files."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ class Store:
         self.objects = self.root / "objects"
         self.records = self.root / "records"
         self.memos = self.root / "memos"
+        self.downloads = self.root / "downloads"
         self.scratch = self.root / "scratch"
 
     def path(self, digest: str) -> Path:
@@ -46,18 +47,22 @@ class Store:
 
     def holds(self, digest: str) -> bool:
         """Whether the file is there and unaltered."""
-        path = self.path(digest)
         try:
-            stamp = stamp_of(path.stat())
+            return self.digest_of_file(self.path(digest)) == digest
         except FileNotFoundError:
             return False
-        if self.recall(digest, stamp):
-            return True
-        settled = is_settled(stamp)
-        whole = sha256_of(path) == digest
-        if whole and settled:
-            self.remember(digest, stamp, True)
-        return whole
+
+    def digest_of_file(self, path: Path) -> str:
+        """Hashed again only if the file has been touched since the last time."""
+        stamp = stamp_of(path.stat())
+        digest: str | None = self.recall(path.name, stamp)
+        if digest is None:
+            settled, digest = is_settled(stamp), sha256_of(path)
+            if settled:
+                # A dry run may be looking at a workspace that it cannot write to.
+                with suppress(OSError):
+                    self.remember(path.name, stamp, digest)
+        return digest
 
     def find(self, key: str) -> Artifact | None:
         """What was built for `key`, if every file of it is still whole."""

@@ -1,0 +1,121 @@
+import json
+import socket
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import httpx
+import naive
+import pytest
+from prefect import get_client
+from watching import eventually, processes_in
+
+from wordvec_tasks.errors import SettingsError, TransientError, WordvecError
+from wordvec_tasks.vocabulary import task
+
+
+@pytest.fixture
+def recorded(server, monkeypatch):
+    """`recorded(name)` is the state names of that task in the last flow run, as the server holds them."""
+    monkeypatch.setattr("wordvec_tasks.vocabulary.task.choose_vocabulary.retry_delay_seconds", [0.01])
+
+    def states(name):
+        with get_client(sync_client=True) as client:
+            flow = client.read_flow_runs(sort="START_TIME_DESC", limit=1)[0]
+        filters = {"flow_runs": {"id": {"any_": [str(flow.id)]}}, "task_runs": {"name": {"any_": [name]}}}
+        for run in httpx.post(f"{server}/api/task_runs/filter", json=filters).json():
+            if run["state_type"] in ("COMPLETED", "FAILED"):
+                history = httpx.get(f"{server}/api/task_run_states/", params={"task_run_id": run["id"]}).json()
+                return [state["name"] for state in history]
+        return None
+
+    return lambda name: eventually(lambda: states(name))
+
+
+def failing(monkeypatch, errors):
+    real = task.build_vocabulary
+
+    def build_vocabulary(*args):
+        if errors:
+            raise errors.pop()
+        return real(*args)
+
+    monkeypatch.setattr(task, "build_vocabulary", build_vocabulary)
+
+
+def test_a_store_hit_shows_as_cached(run, recorded):
+    run("a b c")
+    assert recorded("vocabulary")[-1] == "Completed"
+    run()
+    assert recorded("vocabulary")[-1] == recorded("preprocess shard 1/1")[-1] == "Cached"
+
+
+def test_a_task_that_fails_twice_shows_its_retries(run, recorded, monkeypatch):
+    failing(monkeypatch, [OSError("I/O error"), TransientError("cut off")])
+    run("a b c")
+    states = recorded("vocabulary")
+    assert (states.count("AwaitingRetry"), states[-1]) == (2, "Completed")
+
+
+def test_retries_end_at_the_setting(run, recorded, monkeypatch):
+    failing(monkeypatch, [TransientError("cut off")] * 2)
+    with pytest.raises(TransientError):
+        run("a b c", {"execution.retries": 1})
+    assert recorded("vocabulary").count("AwaitingRetry") == 1
+
+
+def test_a_bad_setting_is_not_retried(run, recorded):
+    with pytest.raises(WordvecError, match="min_count"):
+        run("a b c", {"vocabulary.min_count": 9})
+    assert recorded("vocabulary") == ["Pending", "Running", "Failed"]
+
+
+def test_a_run_that_cannot_fit_is_refused_before_counting(run, monkeypatch, tmp_path):
+    monkeypatch.setattr("wordvec_tasks.capacity.installed_memory", lambda: 100_000)
+    monkeypatch.setattr("wordvec_flows.pipeline.count", None)
+    with pytest.raises(SettingsError, match=r"vocabulary\.size"):
+        run(naive.zipf_text(0, 100))
+
+
+def history(workspace, query):
+    with closing(sqlite3.connect(workspace / "history/prefect.db")) as database:
+        return database.execute(query).fetchall()
+
+
+def test_the_own_server_keeps_every_record_and_leaves_no_process(wordvec, tmp_path):
+    (tmp_path / "a.txt").write_text("a b c")
+    (tmp_path / "prefect.py").write_text("raise SystemExit('a user module shadowed a library')")
+    dead_proxy = {"HTTP_PROXY": "http://127.0.0.1:9", "NO_PROXY": "", "no_proxy": ""}
+    done = wordvec("run", "a.txt", "--set", "skipgram.epochs=120", "--json", env=dead_proxy)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert processes_in(tmp_path) == []
+    tasks = sum(stage["built"] for stage in json.loads(done.stdout)["stages"].values()) + len(["list", "publish"])
+    workspace = tmp_path / "artifacts"
+    assert history(workspace, "select state_name, count(*) from task_run group by 1") == [("Completed", tasks)]
+    assert history(workspace, "select name, state_name from flow_run") == [("refresh a.txt", "Completed")]
+    # The telemetry service writes its session id before it sends anything.
+    assert history(workspace, "select * from configuration where key = 'TELEMETRY_SESSION'") == []
+
+
+def test_calling_the_flow_from_python_uses_the_workspaces_history(tmp_path):
+    (tmp_path / "a.txt").write_text("a b c")
+    program = "from wordvec_flows import refresh\nfor _ in 1, 2: refresh({'ingest.sources': 'a.txt'}, ['ingest'])"
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, capture_output=True, timeout=120)
+    states = history(tmp_path / "artifacts", "select state_name from task_run where name like 'ingest%' order by id")
+    assert states == [("Completed",), ("Cached",)]
+
+
+def test_a_configured_server_that_is_down_gets_one_line(wordvec, tmp_path):
+    (tmp_path / "a.txt").write_text("a b c")
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        failed = wordvec("run", "a.txt", server=f"http://127.0.0.1:{unused.getsockname()[1]}")
+    assert failed.returncode == 1
+    assert [" is down" in line for line in failed.stderr.splitlines()] == [True]
+
+
+def test_the_own_server_answers_no_other_site(server):
+    assert httpx.get(f"{server}/api/health", headers={"Host": "rebound.example"}).status_code == 400
+    answer = httpx.get(f"{server}/api/health", headers={"Origin": "https://other.example"})
+    assert "access-control-allow-origin" not in answer.headers

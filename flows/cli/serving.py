@@ -5,7 +5,8 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from threading import Event
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -29,7 +30,6 @@ Port = Annotated[
 ]
 
 _DEFAULT_PORT = 4200
-_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 @app.command()
@@ -47,7 +47,7 @@ def serve(
 
     from ..server.connect import prefect_server
 
-    with _until_stopped():
+    with _until_stopped() as stopped:
         settings = chosen_settings(workspace, config, preset, overrides, sources)
         if not settings.ingest.sources:
             raise SettingsError("there is nothing to read; name a SOURCE, or set ingest.sources in wordvec.toml")
@@ -69,8 +69,13 @@ def serve(
                 print(_plan(deployment, settings.schedule), flush=True)
                 supervisor = Supervisor(client, deployment, settings, _print_run)
                 supervisor.recover()
+
+                def poll() -> None:
+                    supervisor.step()
+                    heartbeat.touch()
+
                 try:
-                    keep_polling(lambda: (supervisor.step(), heartbeat.touch()), supervisor.rest)
+                    keep_polling(poll, stopped, supervisor.rest)
                 finally:
                     supervisor.stop()
 
@@ -78,37 +83,40 @@ def serve(
 @app.command()
 def ui(port: Port = None, workspace: Folder = None, debug: Debug = False) -> None:
     """Show the workspace's runs in the Prefect UI."""
-    from wordvec_tasks.release.workspace import MARKER, Workspace
+    from wordvec_tasks.release.workspace import Workspace
 
     from ..server.connect import prefect_server
 
     space = Workspace(workspace_path(workspace))
-    with _until_stopped(), prefect_server(space.root, _choose_port(port)) as address:
+    with _until_stopped() as stopped, prefect_server(space.root, _choose_port(port)) as address:
         from ..server.flow import close_killed_run
         from ..server.watch import answering_client, keep_polling
 
         with answering_client() as client:
-            if space.history.exists() and (lock := try_lock(space.root / MARKER)):
-                with lock:
-                    close_killed_run(space)
+            close_killed_run(space)
             print(f"Prefect UI: {address}\nShowing the runs of {space.root}. Ctrl-C stops.", flush=True)
-            keep_polling(client.hello)
+            keep_polling(client.hello, stopped)
 
 
 @contextmanager
-def _until_stopped() -> Iterator[None]:
+def _until_stopped() -> Iterator[Event]:
     """Ctrl-C and SIGTERM are how these commands are meant to end, so neither is a failure."""
+    stopped = Event()
 
-    def interrupt(*_: object) -> NoReturn:
-        # A supervisor may signal both the process and its group, and the second must not cut the clearing up short.
-        for number in _STOP_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
-        raise KeyboardInterrupt
+    def interrupt(*_: object) -> None:
+        # A service manager may signal the process and then its group, which must not cut the clearing up short.
+        if not stopped.is_set():
+            stopped.set()
+            raise KeyboardInterrupt
 
-    for number in _STOP_SIGNALS:
+    for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, interrupt)
-    with suppress(KeyboardInterrupt):
-        yield
+    try:
+        yield stopped
+    except BaseException:
+        # The code that was interrupted may have turned KeyboardInterrupt into another error, or swallowed it.
+        if not stopped.is_set():
+            raise
 
 
 def _choose_port(given: int | None) -> int:

@@ -15,10 +15,14 @@ def settings_for_run(served: Mapping[str, Any], stored: Mapping[str, Any]) -> Se
     """A run's `stored` settings, laid over those that `serve` was started with."""
     originals, changes = dict(dotted(served)), dict(dotted(stored))
     for key, value in changes.items():
+        original = originals.get(key)
         if isinstance(value, str):
-            changes[key] = _with_credentials(key, [value], _as_list(originals.get(key)))[0]
+            changes[key] = _with_credentials(key, [value], _as_list(original))[0]
         elif isinstance(value, list):
-            changes[key] = _with_credentials(key, value, _as_list(originals.get(key)))
+            changes[key] = _with_credentials(key, value, _as_list(original))
+        elif isinstance(value, int) and isinstance(original, int) and float(value) == float(original):
+            # A browser rounds whole numbers past 2**53, such as a large seed.
+            changes[key] = original
     return settings_from(originals, changes)
 
 

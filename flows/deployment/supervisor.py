@@ -4,6 +4,7 @@ Prefect's own runner would work through every missed tick, could not hand a run 
 and would leave the runs of a killed runner Running for ever.
 """
 
+import math
 import subprocess
 import time
 from collections.abc import Callable
@@ -14,11 +15,12 @@ from uuid import UUID
 
 import httpx
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
-from prefect.client.schemas.objects import FlowRun
-from prefect.client.schemas.responses import DeploymentResponse, FlowRunResponse, SetStateStatus
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.client.schemas.responses import DeploymentResponse, SetStateStatus
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Cancelled, Crashed, Pending, State
+from prefect.states import Cancelled, Crashed, Pending
 
 from wordvec_tasks.errors import WordvecError
 from wordvec_tasks.settings.settings import Settings
@@ -29,7 +31,8 @@ from .child import Child
 Report = Callable[[FlowRun, str, int], None]
 """Called with a run that ended, what it said of its release, and how many ticks it stood in for besides its own."""
 
-_BEGUN = FlowRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}})
+# Not at every poll: it is a write, and SQLite turns away a request that collides with one.
+_ANNOUNCE_SECONDS = 25
 
 
 class Supervisor:
@@ -41,11 +44,11 @@ class Supervisor:
         self._client, self._deployment, self._settings, self._report = client, deployment, settings, report
         self._child: Child | None = None
         self._dropped = self._dropped_before_child = 0
+        self._announced = -math.inf
 
     def recover(self) -> None:
         """Clear up after an earlier `serve`."""
-        ours = DeploymentFilter.model_validate({"id": {"any_": [self._deployment.id]}})
-        for run in self._client.read_flow_runs(deployment_filter=ours, flow_run_filter=_BEGUN):
+        for run in self._runs(state={"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}):
             self._close(run.id, Crashed(message="`wordvec serve` ended before it could finish."))
         for tick in filter(_is_tick, self._due()):
             if self._deployment.schedules:
@@ -55,6 +58,8 @@ class Supervisor:
                 self._client.delete_flow_run(tick.id)
 
     def step(self) -> None:
+        if time.monotonic() - self._announced > _ANNOUNCE_SECONDS:
+            self._announce()
         if self._child:
             self._look_after(self._child)
         due = self._due()
@@ -74,16 +79,24 @@ class Supervisor:
             with suppress(httpx.HTTPError):
                 self._finish(self._child, Crashed(message="`wordvec serve` was stopped."))
 
-    def _due(self) -> list[FlowRunResponse]:
-        """The runs that wait, oldest first. A refresh reads the corpus as it is, so one tick does for many."""
+    def _announce(self) -> None:
+        """Asking as Prefect's runner does makes the UI show the deployment as ready, for a minute."""
         try:
             self._client.read_deployment(self._deployment.id)
         except ObjectNotFound:
             raise WordvecError("the deployment was deleted; start `wordvec serve` again to register it") from None
+        self._client.get_scheduled_flow_runs_for_deployments([self._deployment.id], limit=1)
+        self._announced = time.monotonic()
+
+    def _runs(self, **conditions: Any) -> list[FlowRun]:
+        ours = FlowRunFilter.model_validate({"deployment_id": {"any_": [self._deployment.id]}, **conditions})
+        return self._client.read_flow_runs(flow_run_filter=ours, sort=FlowRunSort.NEXT_SCHEDULED_START_TIME_ASC)
+
+    def _due(self) -> list[FlowRun]:
+        """The runs that wait, oldest first. A refresh reads the corpus as it is, so one tick does for many."""
         now = datetime.now(UTC)
         while True:
-            # Asking this way is also what makes the UI show the deployment as ready.
-            due = self._client.get_scheduled_flow_runs_for_deployments([self._deployment.id], now)
+            due = self._runs(state={"type": {"any_": ["SCHEDULED"]}}, next_scheduled_start_time={"before_": now})
             if not (missed := list(filter(_is_tick, due))[:-1]):
                 return due
             for tick in missed:
@@ -119,6 +132,6 @@ class Supervisor:
         self._report(self._client.read_flow_run(id), child.verdict() if child else "", self._dropped_before_child)
 
 
-def _is_tick(run: FlowRunResponse) -> bool:
+def _is_tick(run: FlowRun) -> bool:
     """A tick that somebody retries is a run by hand, and has a history to keep."""
     return run.auto_scheduled and run.state_name in ("Scheduled", "Late")

@@ -22,6 +22,7 @@ from wordvec_tasks.store.files import replacing
 log = logging.getLogger("wordvec")
 
 LOG_FILE = "server.log"
+ANNOUNCEMENT = "server.json"
 
 _STOP_SECONDS = 60
 _INTERRUPTED_STOP_SECONDS = 0.8
@@ -45,7 +46,7 @@ def local_server(workspace: Workspace, ui_port: int | None = None) -> Iterator[A
     One server owns a history at a time. One with a UI stays up, so others use it; one for a single run is waited for.
     """
     workspace.create()
-    announcement = workspace.history / "server.json"
+    announcement = workspace.history / ANNOUNCEMENT
     said = False
     while (ownership := try_lock(workspace.history / "server.lock")) is None:
         if address := _announced(announcement):

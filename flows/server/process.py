@@ -17,6 +17,8 @@ from pathlib import Path
 from wordvec_tasks.store.files import replacing
 from wordvec_tasks.user_cache import user_cache
 
+from .local import ANNOUNCEMENT
+
 _DRAIN_POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1
 
@@ -41,6 +43,8 @@ def main(descriptor: int, with_ui: bool) -> None:
         async with app.router.lifespan_context(app):
             serving = asyncio.create_task(uvicorn.Server(config).serve([socket.socket(fileno=descriptor)]))
             await asyncio.wait([serving, asyncio.create_task(_end_of_input())], return_when=asyncio.FIRST_COMPLETED)
+            # A parent that was killed leaves it, and the next command would turn to a server that is ending.
+            (Path(os.environ["PREFECT_HOME"]) / ANNOUNCEMENT).unlink(missing_ok=True)
             await _events_consumed()
         # Everything is committed. Closing sockets and threads one by one would only keep the parent waiting.
         os._exit(0)

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from threading import Event
 
 import httpx
 from prefect import get_client, settings
@@ -20,8 +20,8 @@ _START_SECONDS = 300
 
 @contextmanager
 def answering_client() -> Iterator[SyncPrefectClient]:
-    """Waits until the server is up. The client does not retry, so that `keep_polling` sees an outage at once."""
-    with settings.temporary_settings({settings.PREFECT_CLIENT_MAX_RETRIES: 0}):
+    """Waits until the server is up. The client retries just once, so that `keep_polling` soon sees an outage."""
+    with settings.temporary_settings({settings.PREFECT_CLIENT_MAX_RETRIES: 1}):
         # The workspace's own server takes requests at once, but answers only when its database is ready.
         with get_client({"timeout": _START_SECONDS}, sync_client=True) as client:
             client.read_flows(limit=1)
@@ -30,10 +30,10 @@ def answering_client() -> Iterator[SyncPrefectClient]:
         yield client
 
 
-def keep_polling(poll: Callable[[], object], rest: Callable[[float], None] = time.sleep) -> NoReturn:
+def keep_polling(poll: Callable[[], object], stopped: Event, rest: Callable[[float], None] = time.sleep) -> None:
     """Call `poll` every second, and bear with a server that restarts."""
     down_since: float | None = None
-    while True:
+    while not stopped.is_set():
         try:
             poll()
         except httpx.HTTPError as error:

@@ -1,0 +1,58 @@
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from wordvec_tasks import open_release
+from wordvec_tasks.settings.load import all_fields, dotted
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")]
+
+# Every kind of value that the form has to carry, each unlike its default.
+UNUSUAL = {
+    "seed": 2**62 + 1,
+    "ingest.exclude": "[]",
+    "ingest.document": "line",
+    "ingest.encoding": "gb18030",
+    "preprocess.lowercase": "false",
+    "preprocess.deduplicate": "true",
+    "preprocess.remove": r"['\{\{.*?\}\}', '　+', ' $']",
+    "vocabulary.size": 0,
+    "vocabulary.unk": "",
+    "vocabulary.extend": "latest",
+    "vectors.smoothing": 1,
+    "vectors.exponent": 0,
+    "skipgram.subsample": 0.25,
+    "execution.workers": 1,
+    "execution.memory": "1.5GiB",
+    "execution.retries": 0,
+    "checks.max_token_drop": "none",
+    "checks.max_unk_rate": 1,
+    "checks.min_neighbor_overlap": 0,
+    "schedule.interval": 999_999_999.5,
+    "schedule.timezone": "Asia/Shanghai",
+    "publish.to": "mirror",
+    "publish.keep": 3,
+}
+
+
+@pytest.mark.parametrize("chosen", [{}, UNUSUAL], ids=["defaults", "unusual"])
+def test_the_form_changes_what_was_edited_and_nothing_else(start, site, server, chosen, tmp_path):
+    served = start("serve", site.url, *(f"--set={key}={value}" for key, value in chosen.items()), server=server)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(90_000)
+        page.route(lambda url: not url.startswith(server), lambda route: route.abort())
+        page.goto(f"{server}/v2/deployments/deployment/{served.deployment['id']}/run")
+        page.get_by_role("spinbutton", name="Dimensions").fill("4")
+        page.get_by_role("switch", name="Sentences").click()
+        with page.expect_response(re.compile("create_flow_run")) as submission:
+            page.get_by_role("button", name="Submit").click()
+        id = submission.value.json()["id"]
+
+    assert served.ending(id)["type"] == "COMPLETED"
+    used = dict(dotted(open_release(tmp_path / "artifacts").manifest.settings)) | {"workspace": "artifacts"}
+    registered = dict(dotted(served.deployment["parameters"]["settings"]))
+    assert registered.keys() == all_fields().keys()
+    assert used == registered | {"vectors.dimensions": 4, "preprocess.sentences": True}

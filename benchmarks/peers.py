@@ -96,7 +96,8 @@ def sklearn_vectors(release: str, iterations: str) -> Work:
         words, contexts = np.asarray(counts.sum(1)).ravel(), np.asarray(counts.sum(0)).ravel() ** 0.75
         expected = np.repeat(words, np.diff(counts.indptr)) * (contexts / contexts.sum())[counts.indices]
         cells = np.log1p(counts.data / expected, dtype=np.float32)
-        cells /= (np.bincount(counts.indices, cells**2, SIZE) ** (0.33 / 2)).astype(np.float32)[counts.indices]
+        filled, squares = np.bincount(counts.indices, minlength=SIZE), np.bincount(counts.indices, cells**2, SIZE)
+        cells *= (filled / (filled + 50) / squares**0.25).astype(np.float32)[counts.indices]
         matrix = scipy.sparse.csr_array((cells, counts.indices, counts.indptr), counts.shape)
         left, values, _ = randomized_svd(matrix, 300, n_iter=int(iterations), random_state=0)
         return {"vectors": left * np.sqrt(values)}

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
+from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.errors import WordvecError
 from wordvec_tasks.release.workspace import Workspace
 from wordvec_tasks.urls import redact
@@ -12,6 +14,8 @@ from wordvec_tasks.urls import redact
 from .local import LOG_FILE, Address, local_server
 
 _PROBE_SECONDS = 10
+_SENDING_SECONDS = 30
+_INTERRUPTED_SENDING_SECONDS = 0.2
 
 
 @contextmanager
@@ -32,27 +36,48 @@ def prefect_server(workspace: Path | str, ui_port: int | None = None) -> Iterato
         if own is None or get_current_settings().api.url:
             stack.close()
             _require_answer()
+            stack.enter_context(_giving_up_sooner())
             mend = "check PREFECT_API_URL"
         else:
             stack.enter_context(_pointing_at(own))
             mend = f"see {space.history / LOG_FILE}"
+        patience: float = _SENDING_SECONDS
         try:
             yield redact(str(get_current_settings().ui_url))
         except httpx.TransportError:
+            patience = 0
             raise WordvecError(f"the Prefect server stopped answering; {mend}. No release was harmed") from None
+        except KeyboardInterrupt:
+            patience = _INTERRUPTED_SENDING_SECONDS
+            raise
+        finally:
+            _send_queued_records(patience)
 
 
-@contextmanager
-def _pointing_at(address: Address) -> Iterator[None]:
-    from prefect import settings
+def _send_queued_records(patience: float) -> None:
+    """Task runs and logs reach the server from background queues, which would be lost with the process."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
+
+    # From other threads, since under a notebook's event loop Prefect would not wait.
+    spread(lambda drain: drain(timeout=patience, at_exit=False), [EventsWorker.drain_all, APILogWorker.drain_all])
+
+
+def _giving_up_sooner() -> AbstractContextManager[Any]:
+    """Prefect makes several requests of a server that has died, and by default retries each for a minute."""
+    from prefect import settings
+
+    return settings.temporary_settings(set_defaults={settings.PREFECT_CLIENT_MAX_RETRIES: 3})
+
+
+def _pointing_at(address: Address) -> AbstractContextManager[Any]:
+    from prefect import settings
 
     # A proxy that the environment names could not reach this machine's loopback.
     exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
     if "127.0.0.1" not in exempt.split(","):
         os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{exempt},127.0.0.1".lstrip(",")
-    updates = {
+    updates: dict[Any, object] = {
         settings.PREFECT_API_URL: address.api,
         settings.PREFECT_UI_URL: address.origin,
         settings.PREFECT_API_AUTH_STRING: address.auth,
@@ -61,12 +86,7 @@ def _pointing_at(address: Address) -> Iterator[None]:
         # A server on loopback that is gone will not be back.
         settings.PREFECT_CLIENT_MAX_RETRIES: 2,
     }
-    with settings.temporary_settings(updates):
-        try:
-            yield
-        finally:
-            EventsWorker.drain_all(at_exit=False)
-            APILogWorker.drain_all(at_exit=False)
+    return settings.temporary_settings(updates)
 
 
 def _require_answer() -> None:
@@ -75,7 +95,10 @@ def _require_answer() -> None:
     from prefect import get_client, settings
 
     url = redact(str(settings.get_current_settings().api.url))
-    quick = {settings.PREFECT_CLIENT_MAX_RETRIES: 0, settings.PREFECT_API_REQUEST_TIMEOUT: _PROBE_SECONDS}
+    quick: dict[Any, object] = {
+        settings.PREFECT_CLIENT_MAX_RETRIES: 0,
+        settings.PREFECT_API_REQUEST_TIMEOUT: _PROBE_SECONDS,
+    }
     try:
         with settings.temporary_settings(quick), get_client(sync_client=True) as client:
             client.read_flows(limit=1)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from wordvec_tasks.errors import DataError, TransientError
+from wordvec_tasks.errors import DataError, StaleListingError, TransientError
 from wordvec_tasks.ingest import limits, snapshot
 from wordvec_tasks.ingest.documents import documents_table, read_documents
 from wordvec_tasks.ingest.parts import SCHEMA
@@ -132,13 +132,16 @@ def test_a_same_size_edit_and_a_lost_part_are_seen(stage, save):
     assert (artifact.built, stage.texts(artifact)) == (1, ["dog"])
 
 
-@pytest.mark.parametrize("change", [lambda path: path.write_text('{"text": "cu'), lambda path: path.unlink()])
-def test_a_source_that_changes_while_read_is_retried(stage, save, monkeypatch, change):
+@pytest.mark.parametrize(
+    ("change", "error"),
+    [(lambda path: path.write_text('{"text": "cu'), TransientError), (lambda path: path.unlink(), StaleListingError)],
+)
+def test_a_source_that_changes_while_read_is_retried(stage, save, monkeypatch, change, error):
     path = save("a.jsonl", '{"text": "ok"}')
     [group] = stage.plan(path).groups
     read = Reader.read
     monkeypatch.setattr(Reader, "read", lambda *arguments: (change(path), read(*arguments))[1])
-    with pytest.raises(TransientError, match=r"a\.jsonl changed"):
+    with pytest.raises(error, match=r"a\.jsonl (changed|vanished)"):
         stage.ingest(group)
     save("a.jsonl", '{"text": "ok"}')
     assert find_cached(stage.runtime, group, stage.settings) is None

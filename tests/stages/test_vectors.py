@@ -32,7 +32,9 @@ def test_small_vectors_equal_a_dense_svd_of_the_formula(counts, exponent):
     settings = VectorSettings(exponent=exponent)
     soft = naive.ppmi(counts, settings.smoothing, link=np.log1p)
     lengths = np.linalg.norm(soft, axis=0)
-    left, values, _ = np.linalg.svd(soft / np.where(lengths, lengths, 1) ** settings.damping, full_matrices=False)
+    cells = np.count_nonzero(counts, axis=0)
+    damped = soft / np.where(lengths, lengths, 1) ** settings.damping * cells / (cells + settings.evidence)
+    left, values, _ = np.linalg.svd(damped, full_matrices=False)
     kept = values > 1e-6 * values[0]
     expected, vectors = left[:, kept] * values[kept] ** exponent, word_vectors(counts, settings)
     assert (vectors.dtype, vectors.shape[1]) == (np.float32, max(kept.sum(), 1))

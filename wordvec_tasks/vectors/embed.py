@@ -23,8 +23,10 @@ def word_vectors(
 
 
 def associations(counts: Any, settings: VectorSettings, workers: int | None = None) -> csr_array:
-    """The matrix that is factorised: soft PPMI, with long columns damped."""
+    """The matrix that is factorised: soft PPMI, with long columns and those of few cells damped."""
     weighted = ppmi(counts, settings.smoothing, soft=True, workers=workers)
     lengths = column_lengths(weighted, workers)
-    weighted.data *= (np.where(lengths > 0, lengths, 1) ** -settings.damping).astype(np.float32)[weighted.indices]
+    cells = np.maximum(np.bincount(weighted.indices, minlength=len(lengths)), 1)
+    factors = np.where(lengths > 0, lengths, 1) ** -settings.damping * cells / (cells + settings.evidence)
+    weighted.data *= factors.astype(np.float32)[weighted.indices]
     return weighted

@@ -6,14 +6,14 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from prefect import Flow, get_client
+from prefect import Flow, State, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId, TaskRunFilter
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
-from prefect.states import Crashed, State
+from prefect.states import Crashed
 
 from wordvec_tasks.release.locks import try_lock
 from wordvec_tasks.release.workspace import Workspace

@@ -22,6 +22,8 @@ class Served:
 
     def __init__(self, folder, log, args, env):
         self.log = log
+        login = env.get("PREFECT_SERVER_API_AUTH_STRING")
+        self.auth = tuple(login.split(":")) if login else None
         with log.open("w") as output:
             self.process = subprocess.Popen(
                 [WORDVEC, *map(str, args)],
@@ -49,7 +51,9 @@ class Served:
 
     def api(self, method, path, **body):
         def answer():
-            response = httpx.request(method, f"{self.address}/api/{path}", json=body or None, timeout=60)
+            response = httpx.request(
+                method, f"{self.address}/api/{path}", json=body or None, auth=self.auth, timeout=60
+            )
             # This is how Prefect asks a client to try again, when SQLite is busy.
             return response.status_code != httpx.codes.SERVICE_UNAVAILABLE and response
 

@@ -24,14 +24,17 @@ def test_the_manuals_recipe_tells_of_failed_and_crashed_runs_only(start, site, t
             self.send_response(204)
             self.end_headers()
 
-    served = start("serve", site.url)
+    # With a password, as in the Compose stack.
+    served = start("serve", site.url, env={"PREFECT_SERVER_API_AUTH_STRING": "me:pw"})
     with HTTPServer(("127.0.0.1", 0), Listener) as listener:
         threading.Thread(target=listener.serve_forever, daemon=True).start()
         recipe = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
         recipe, replaced = re.subn(r"https://chat\.example\.org", f"http://127.0.0.1:{listener.server_port}", recipe)
         assert replaced == 1
         environment = os.environ | {"PREFECT_API_URL": f"{served.address}/api", "PREFECT_HOME": str(tmp_path / "home")}
-        subprocess.run([sys.executable, "-c", recipe], env=environment, check=True)
+        subprocess.run(
+            [sys.executable, "-c", recipe], env=environment | {"PREFECT_API_AUTH_STRING": "me:pw"}, check=True
+        )
 
         assert served.ending(served.ask())["type"] == "COMPLETED"
         served.ask({"ingest": {"sources": ['a "missing" folder']}})

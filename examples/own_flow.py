@@ -14,16 +14,22 @@ import pyarrow.parquet as pq
 import scipy.sparse
 
 from wordvec_flows import prefect_server
-from wordvec_tasks import Settings, load_settings
-from wordvec_tasks.cooccurrence.task import Counting, count_matrix
-from wordvec_tasks.encode.task import encode_shard
-from wordvec_tasks.ingest.task import find_sources, ingest_sources
-from wordvec_tasks.preprocess.task import tokenize_shard
-from wordvec_tasks.stage import Runtime, stage_task
-from wordvec_tasks.store.artifact import Artifact
-from wordvec_tasks.store.keys import digest_of
-from wordvec_tasks.store.store import Store
-from wordvec_tasks.vocabulary.task import choose_vocabulary
+from wordvec_tasks import (
+    Artifact,
+    Counting,
+    Runtime,
+    Settings,
+    Store,
+    choose_vocabulary,
+    count_matrix,
+    digest_of,
+    encode_shard,
+    find_sources,
+    ingest_sources,
+    load_settings,
+    stage_task,
+    tokenize_shard,
+)
 
 # isort: split
 # After wordvec, which turns Prefect's telemetry off before Prefect reads its settings.
@@ -59,7 +65,7 @@ def count_long_documents(settings: Settings, shortest: int = 40) -> tuple[Path, 
     kept = [drop_short(runtime, part, shortest) for part in parts]
     print(f"drop_short: {sum(part.built for part in kept)} built, {sum(part.cached for part in kept)} cached")
 
-    tokens = [tokenize_shard(runtime, part["documents"], settings.preprocess, None, None) for part in kept]
+    tokens = [tokenize_shard(runtime, part["documents"], settings.preprocess) for part in kept]
     vocabulary = choose_vocabulary(runtime, [shard["words"] for shard in tokens], settings.vocabulary)
     corpus = tuple(encode_shard(runtime, shard, vocabulary)["corpus"] for shard in tokens)
     counts = count_matrix(runtime, Counting(corpus, vocabulary, settings.cooccurrence))

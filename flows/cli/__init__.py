@@ -14,9 +14,9 @@ import typer
 from wordvec_tasks.errors import SettingsError, WordvecError
 from wordvec_tasks.urls import redact
 
+from ..notices import log_to_stderr
 from . import asking, building, diffing, exchanging, keeping, serving
 from .options import Debug
-from .output import log_to_stderr
 
 app = typer.Typer(
     help="Turn a corpus into a vocabulary, co-occurrences, word vectors, a similarity index and skip-gram batches.",

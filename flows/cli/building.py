@@ -71,15 +71,24 @@ def demo(workspace: Folder = None, json: Json = False, debug: Debug = False) -> 
 
 
 @app.command()
-def init(sources: Sources = None, preset: Preset = None, workspace: Folder = None, debug: Debug = False) -> None:
+def init(
+    sources: Sources = None,
+    preset: Preset = None,
+    overrides: Overrides = None,
+    workspace: Folder = None,
+    debug: Debug = False,
+) -> None:
     """Write a commented wordvec.toml, set up for scheduled refreshes."""
-    from wordvec_tasks.settings.load import dotted, preset_values
+    from wordvec_tasks.settings.load import dotted, parse_overrides, preset_values, settings_from
     from wordvec_tasks.settings.template import settings_template
 
     if DEFAULT_FILE.exists():
         raise SettingsError(f"{DEFAULT_FILE} exists already; edit it, or delete it first")
-    chosen = {"ingest.sources": sources or [], "vocabulary.extend": "latest", "publish.keep": 10}
-    chosen |= dict(dotted(preset_values(preset))) | ({"workspace": workspace} if workspace else {})
+    given = {"ingest.sources": sources or [], "vocabulary.extend": "latest", "publish.keep": 10}
+    given |= dict(dotted(preset_values(preset))) | parse_overrides(overrides or ())
+    given |= {"workspace": workspace} if workspace else {}
+    # Checked and typed, so that `--set seed=1` is written as a number.
+    chosen = {key: value for key, value in dotted(settings_from(given).model_dump()) if key in given}
     DEFAULT_FILE.write_text(settings_template(chosen), "utf-8")
     print(f"Wrote {DEFAULT_FILE}. {'Now' if sources else 'List your corpus under ingest.sources, then'} `wordvec run`.")
 

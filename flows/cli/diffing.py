@@ -4,9 +4,7 @@ from typing import Annotated
 
 import typer
 
-from wordvec_tasks.errors import ReleaseError
-
-from .options import Debug, Folder, Json, Top, opened, workspace_path
+from .options import Debug, Folder, Json, Top, opened
 from .output import print_json, print_table
 
 app = typer.Typer(rich_help_panel="Keep")
@@ -25,8 +23,7 @@ def diff(
     from wordvec_tasks.report.changes import diff
     from wordvec_tasks.report.tables import change_tables
 
-    newer = opened(workspace, new or "latest")
-    changes = diff(opened(workspace, old or _published_before(workspace_path(workspace), newer.id)), newer, top)
+    changes = diff(opened(workspace, old or "previous"), opened(workspace, new), top)
     if json:
         print_json(changes)
         return
@@ -36,14 +33,3 @@ def diff(
     for table in details:
         print(f"\n{table.title}. {table.remark}".rstrip())
         print_table(table.rows, table.columns)
-
-
-def _published_before(path: str, id: str) -> str:
-    """A release that was held back never reached a reader, so it is passed over."""
-    from wordvec_tasks.release.workspace import Workspace
-
-    space = Workspace(path)
-    ids = space.release_ids()
-    if earlier := [other for other in ids[: ids.index(id)] if not space.status(other).held]:
-        return earlier[-1]
-    raise ReleaseError(f"no release was published before {id}; name two of those that `wordvec releases` lists")

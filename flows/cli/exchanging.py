@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..notices import printable
 from .options import Debug, Folder, Json, ReleaseId, opened
-from .output import print_json, print_table, printable
+from .output import print_json, print_table
 
 if TYPE_CHECKING:
     from wordvec_tasks.evaluate.scores import AnalogyScore, Coverage

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(rich_help_panel="Keep")
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="A release's id, or the start of one.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="A release's id, the start of one, latest or previous.")]
 
 
 @app.command()

@@ -1,14 +1,12 @@
 """Printing: results to stdout, and progress and notices to stderr."""
 
-import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import orjson
 
-from wordvec_tasks.urls import redact
-
+from ..notices import printable
 from ..progress import watchers
 
 
@@ -30,28 +28,10 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
         print("  ".join(cells).rstrip())
 
 
-def printable(text: str) -> str:
-    """Corpus text with its control characters spelled out, so that it cannot steer a terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.4f}"
     return f"{value:,}" if isinstance(value, int) else printable("" if value is None else str(value))
-
-
-class _Notices(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, because progress bars redirect it.
-        print(printable(redact(record.getMessage())), file=sys.stderr, flush=True)
-
-
-def log_to_stderr() -> None:
-    log = logging.getLogger("wordvec")
-    log.addHandler(_Notices())
-    log.setLevel(logging.INFO)
-    log.propagate = False
 
 
 @contextmanager

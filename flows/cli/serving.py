@@ -14,8 +14,8 @@ from wordvec_tasks.errors import SettingsError, WordvecError
 from wordvec_tasks.release.locks import try_lock
 from wordvec_tasks.urls import redact
 
+from ..notices import printable
 from .options import Config, Debug, Folder, Overrides, Preset, Sources, chosen_settings, workspace_path
-from .output import printable
 
 if TYPE_CHECKING:
     from prefect.client.schemas.objects import FlowRun

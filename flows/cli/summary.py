@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from ..notices import printable
 from ..outcome import Outcome
-from .output import print_table, printable
+from .output import print_table
 
-_SIZES = {"documents": "documents", "tokens": "tokens", "cells": "matrix cells", "pairs": "skip-gram pairs"}
+_SIZES = {"documents": "document", "tokens": "token", "cells": "matrix cell", "pairs": "skip-gram pair"}
 _NAMES_SHOWN = 3
 
 
@@ -26,7 +27,8 @@ def print_outcome(outcome: Outcome) -> None:
 
 
 def _notes(statistics: dict[str, Any]) -> Iterator[str]:
-    yield ", ".join(f"{statistics[key]:,} {name}" for key, name in _SIZES.items() if key in statistics) + "."
+    sizes = {name: statistics[key] for key, name in _SIZES.items() if key in statistics}
+    yield ", ".join(f"{count:,} {name}{'s' * (count != 1)}" for name, count in sizes.items()) + "."
     if vocabulary := statistics.get("vocabulary"):
         fate = f"became {vocabulary['unk']}" if vocabulary["unk"] else "were removed"
         unknown = f"; {vocabulary['unk_rate']:.1%} of tokens {fate}" if vocabulary["unknown_tokens"] else ""
@@ -35,7 +37,8 @@ def _notes(statistics: dict[str, Any]) -> Iterator[str]:
             first = ", ".join(row["word"] for row in vocabulary["most_frequent_left_out"][:_NAMES_SHOWN])
             yield f"Left out by vocabulary.size: {vocabulary['left_out']:,} words, led by {first}."
     if statistics["dropped"]:
-        yield "Dropped: " + ", ".join(f"{count:,} {reason}" for reason, count in statistics["dropped"].items()) + "."
+        reasons = (f"{reason.replace('_', ' ')} {count:,}" for reason, count in statistics["dropped"].items())
+        yield f"Dropped: {', '.join(reasons)}."
     if statistics.get("repaired"):
         yield f"Repaired mojibake in {statistics['repaired']:,} lines."
     for fate in "ignored", "skipped":

@@ -20,7 +20,7 @@ from prefect.states import Crashed, Failed
 
 from wordvec_tasks.errors import SettingsError
 
-from ..cli.output import log_to_stderr
+from ..notices import log_to_stderr
 from ..outcome import Outcome
 from ..refresh_flow import refresh
 from ..server.flow import close_run

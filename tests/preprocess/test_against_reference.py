@@ -71,7 +71,7 @@ def check(documents, settings, lexicon, workers):
     assert [(row["word"], row["count"]) for row in tokenization.words().to_pylist()] == list(counts.items())
     stats = tokenization.stats()
     assert (stats["documents"], stats["tokens"]) == (len(expected), counts.total())
-    assert stats["dropped"].get("empty_documents", 0) == sentences.count([])
+    assert stats["dropped"].get("wordless_documents", 0) == sentences.count([])
 
 
 @hypothesis_settings(max_examples=250)

@@ -49,7 +49,7 @@ def test_the_files_and_what_is_counted(runtime):
     ]  # fmt: skip
     words = read_table(runtime.store.path(made["words"])).to_pydict()
     assert words == {"word": ["café", "in", "hong_kong"], "count": [1, 3, 1]}
-    dropped = {"empty_documents": 1, "overlong_tokens": 1, "punctuation": 2, "removed_matches": 1, "stopwords": 1}
+    dropped = {"wordless_documents": 1, "overlong_tokens": 1, "punctuation": 2, "removed_matches": 1, "stopwords": 1}
     assert made.stats.items() >= {"documents": 2, "tokens": 5, "repaired": 1, "dropped": dropped}.items()
 
 

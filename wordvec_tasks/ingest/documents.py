@@ -22,11 +22,10 @@ from wordvec_tasks.ingest.streams import END
 
 Entry = str | PathLike[str]
 
-_DEFAULTS = IngestSettings()
 _IN_MEMORY = "text"
 
 
-def read_documents(sources: Entry | Sequence[Entry], settings: IngestSettings = _DEFAULTS) -> pa.Table:
+def read_documents(sources: Entry | Sequence[Entry], settings: IngestSettings = IngestSettings()) -> pa.Table:
     """Files, folders, globs or URLs as one table of `document`, `source` and `text`. Warns of what it skips."""
     settings = IngestSettings.model_validate(dict(settings) | {"sources": sources})
     reader = Reader(settings)

@@ -11,6 +11,8 @@ _NOTICES = ("README", "README.*", "LICEN[CS]E", "LICEN[CS]E[.-]*", "COPYING", "C
 
 
 class IngestSettings(Section):
+    """Which files make the corpus, and how they are read."""
+
     sources: Locations = ()
     """Files, folders, globs or URLs, read in the order given; within one, by relative path."""
     exclude: Texts = _HIDDEN + _NOTICES

@@ -30,7 +30,7 @@ _TOKEN_FORMAT = {
 }
 
 
-def tokens_key(documents: str, settings: PreprocessSettings, lexicon: str | None, duplicates: str | None) -> str:
+def _tokens_key(documents: str, settings: PreprocessSettings, lexicon: str | None, duplicates: str | None) -> str:
     # These three settings reach the tokens only through `lexicon` and `duplicates`.
     shaping = settings.model_dump(mode="json", exclude={"stopwords", "dictionary", "deduplicate"})
     return RECIPE.key("tokenize", documents, shaping, lexicon, duplicates, unicodedata.unidata_version)
@@ -38,7 +38,11 @@ def tokens_key(documents: str, settings: PreprocessSettings, lexicon: str | None
 
 @stage_task
 def tokenize_shard(
-    runtime: Runtime, documents: str, settings: PreprocessSettings, lexicon: str | None, duplicates: str | None
+    runtime: Runtime,
+    documents: str,
+    settings: PreprocessSettings,
+    lexicon: str | None = None,
+    duplicates: str | None = None,
 ) -> Artifact:
     """Files: `tokens`, with a dictionary for each row group, and `words`, the distinct tokens with their counts."""
     store = runtime.store
@@ -51,7 +55,7 @@ def tokenize_shard(
         words = store.put(lambda path: write_table(path, tokenization.words()))
         return Artifact({"tokens": tokens, "words": words}, tokenization.stats())
 
-    return store.cached(tokens_key(documents, settings, lexicon, duplicates), build)
+    return store.cached(_tokens_key(documents, settings, lexicon, duplicates), build)
 
 
 @stage_task

@@ -29,7 +29,9 @@ _GROUP_BYTES = 4_000_000
 _NO_DOCUMENTS: Ids = np.empty(0, np.int32)
 
 
-def tokenize(documents: pa.Table, settings: PreprocessSettings, lexicon: Lexicon = NO_LEXICON) -> pa.Table:
+def tokenize(
+    documents: pa.Table, settings: PreprocessSettings = PreprocessSettings(), lexicon: Lexicon = NO_LEXICON
+) -> pa.Table:
     """Turn `document` and `text` into `document` and `tokens`. Rows that are left with no tokens are left out.
 
     Consecutive rows with the same number are one document. The numbers are kept, unless `sentences` makes new ones.
@@ -73,7 +75,7 @@ class Tokenization:
 
     def stats(self) -> dict[str, Any]:
         words = self.words()
-        dropped = self._tally + Counter(empty_documents=self._read.count - self._filled.count)
+        dropped = self._tally + Counter(wordless_documents=self._read.count - self._filled.count)
         del dropped["repaired"], dropped["sentence_breaks"]
         return {
             "documents": self._written.count,

@@ -1,1 +1,1 @@
-"""Asking a release questions. Nothing here imports Prefect or Numba."""
+"""Asking a release questions. Opening one imports neither Prefect nor Numba."""

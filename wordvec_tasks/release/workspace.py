@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 import orjson
@@ -15,6 +16,7 @@ from wordvec_tasks.store.store import Store
 
 MARKER = ".wordvec-workspace"
 LATEST = "latest"
+PREVIOUS = "previous"
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ class Workspace:
         return read_manifest(self.latest).id if (self.latest / MANIFEST).exists() else None
 
     def resolve(self, name: str | None) -> str:
-        """The id that `latest`, an id or the start of one stands for."""
+        """The id that `latest`, `previous`, an id or the start of one stands for."""
+        if name == PREVIOUS:
+            return self._published_before(self.resolve(LATEST))
         if name in (None, LATEST):
             if found := self.latest_id():
                 return found
@@ -85,6 +89,13 @@ class Workspace:
             problem = f"{len(matches)} releases start with" if matches else "there is no release"
             raise ReleaseError(f"{problem} {name!r} in {self.root}; `wordvec releases` lists them")
         return matches[0]
+
+    def _published_before(self, id: str) -> str:
+        """One that was held back or rolled back is passed over, since nobody wants to return to it."""
+        earlier = takewhile(lambda other: other != id, self.release_ids())
+        if good := [other for other in earlier if not (self.status(other).held or self.status(other).rolled_back)]:
+            return good[-1]
+        raise ReleaseError(f"no release was published before {id}; `wordvec releases` lists them all")
 
     def point_latest_at(self, id: str) -> None:
         with temporary_in(self.root) as displaced, replacing(self.latest) as link:

@@ -13,7 +13,7 @@ class ExecutionSettings(Section):
 
     workers: int | None = Field(default=None, ge=1, le=4096)
     """Threads, or Dask workers. Unset: the usable cores, or the workers of the scheduler at `address`."""
-    memory: ByteSize = Field(default="4GB", gt=0, validate_default=True)  # type: ignore[assignment]
+    memory: ByteSize = Field(default="4GB", gt=0, validate_default=True)
     """The bound on working buffers, for all workers together. The finished matrix and the SVD must fit in RAM."""
     retries: int = Field(default=3, ge=0, le=100)
     """Further tries, with backoff, after a transient fault. Bad data and bad settings fail at once."""

@@ -16,6 +16,21 @@ _HEADER = """\
 # A line that is commented out shows the default. "none" unsets a setting.
 """
 
+_REFERENCE_HEADER = """\
+# Settings
+
+Later layers win: the defaults, `--preset`, the file (`-c FILE`, else `./wordvec.toml`), then `--set KEY=VALUE`.
+`wordvec init` writes a file that lists them all. Relative paths in a file start from its folder. An unknown key is an
+error. On the command line text needs no quotes, and a list is `['a', 'b']`. `none` unsets a setting.
+
+| preset | sets |
+| --- | --- |
+| `textbook` | punctuation kept, every word numbered as it appears, no UNK, window 1, similarity over counts |
+| `word2vec-basic` | whitespace tokens, a document per file, 50,000 ids with UNK, skip-gram window 1 with 2 skips, edges skipped |
+
+This page is generated from the settings' models.
+"""
+
 
 def settings_template(chosen: Mapping[str, Any]) -> str:
     """TOML that lists every setting, with the `chosen` ones set and the rest commented out."""
@@ -30,8 +45,8 @@ def settings_template(chosen: Mapping[str, Any]) -> str:
 
 
 def settings_reference() -> str:
-    """A Markdown table for each section."""
-    lines = []
+    """A Markdown page with a table for each section."""
+    lines = [_REFERENCE_HEADER]
     for section, fields in _sections():
         about = Settings.model_fields[section].default.__doc__ if section else "Keys above the first table."
         lines += [f"## {section or 'Top level'}", "", about.splitlines()[0], ""]

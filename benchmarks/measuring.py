@@ -5,8 +5,6 @@ import os
 import platform
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +17,15 @@ from wordvec_tasks.compute.threads import usable_cores
 
 WORDVEC = str(Path(sys.executable).with_name("wordvec"))
 CORES = usable_cores()
+
+# A small process of its own, since a child's peak memory starts at its parent's.
+_TIMER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - began, usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -42,16 +49,12 @@ def process(*command: object, env: dict[str, str] | None = None) -> Measured:
     """The wall time of a whole process, and what it printed."""
     # An installed program has its bytecode.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | (env or {})
-    with tempfile.TemporaryFile("w+") as errors:
-        began = time.perf_counter()
-        with subprocess.Popen(map(str, command), stdout=subprocess.PIPE, stderr=errors, env=environment) as child:
-            output = child.stdout.read() if child.stdout else b""
-            _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - began
-        if status:
-            errors.seek(0)
-            raise SystemExit(f"{command} failed:\n{errors.read()}")
-    return Measured(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), output.decode())
+    timed = [sys.executable, "-c", _TIMER, *map(str, command)]
+    done = subprocess.run(timed, capture_output=True, text=True, env=environment)
+    if done.returncode:
+        raise SystemExit(f"{command} failed:\n{done.stderr}")
+    seconds, peak = map(float, done.stderr.split()[-2:])
+    return Measured(seconds, peak / 1e6 * (1 if sys.platform == "darwin" else 1024), done.stdout)
 
 
 def wordvec_run(source: Path, workspace: Path, *options: str, env: dict[str, str] | None = None) -> Measured:

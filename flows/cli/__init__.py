@@ -1,7 +1,6 @@
 """The `wordvec` command. Each command imports what it needs when it runs, so that a query starts quickly."""
 
 import errno
-import gc
 import os
 import signal
 import sys
@@ -15,6 +14,7 @@ from wordvec_tasks.errors import SettingsError, WordvecError
 from wordvec_tasks.urls import redact
 
 from ..notices import log_to_stderr
+from ..tuning import tune_process
 from . import asking, building, diffing, exchanging, keeping, serving
 from .options import Debug
 
@@ -51,8 +51,7 @@ def _options(
 
 
 def main() -> NoReturn:
-    # A run's imports make millions of lasting objects, and the data itself is in arrays.
-    gc.set_threshold(200_000, 20, 20)
+    tune_process()
     debug = "--debug" in sys.argv
     if not debug:
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")

@@ -1,5 +1,6 @@
 """Commands that make releases."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -101,6 +102,8 @@ def _refresh(settings: "Settings", only: "list[Stage] | None", json: bool) -> No
         from ..refresh_flow import refresh
         from .summary import print_outcome
 
+        if not os.environ.get("PREFECT_API_URL"):
+            _warm_up()
         show = print_json if json else print_outcome
         try:
             with progress_bars():
@@ -109,3 +112,10 @@ def _refresh(settings: "Settings", only: "list[Stage] | None", json: bool) -> No
             show(error.outcome)
             raise
         show(outcome)
+
+
+def _warm_up() -> None:
+    """Load what the first tasks need, and on a first run compile it, in the time that the server takes to start."""
+    from wordvec_tasks import analyze
+
+    analyze("Warm up.").cooccurrence  # noqa: B018

@@ -24,12 +24,14 @@ from ..notices import log_to_stderr
 from ..outcome import Outcome
 from ..refresh_flow import refresh
 from ..server.flow import close_run
+from ..tuning import tune_process
 from .parameters import settings_for_run
 
 _LAST_WORD_SECONDS = 1.5
 
 
 def main(id: UUID) -> None:
+    tune_process()
     log_to_stderr()
     served = json.loads(sys.stdin.readline())
     Thread(target=_end_with_serve, args=[id], daemon=True).start()

@@ -36,11 +36,11 @@ def prefect_server(workspace: Path | str, ui_port: int | None = None) -> Iterato
         if own is None or get_current_settings().api.url:
             stack.close()
             _require_answer()
-            stack.enter_context(_giving_up_sooner())
             mend = "check PREFECT_API_URL"
         else:
             stack.enter_context(_pointing_at(own))
             mend = f"see {space.history / LOG_FILE}"
+        stack.enter_context(_giving_up_sooner())
         patience: float = _SENDING_SECONDS
         try:
             yield redact(str(get_current_settings().ui_url))
@@ -83,8 +83,6 @@ def _pointing_at(address: Address) -> AbstractContextManager[Any]:
         settings.PREFECT_API_AUTH_STRING: address.auth,
         settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: False,
         settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
-        # A server on loopback that is gone will not be back.
-        settings.PREFECT_CLIENT_MAX_RETRIES: 2,
     }
     return settings.temporary_settings(updates)
 

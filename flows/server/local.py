@@ -132,7 +132,8 @@ def _environment(home: Path, address: Address, with_ui: bool) -> dict[str, str]:
         "PREFECT_PROFILES_PATH": str(home / "profiles.toml"),
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home / 'prefect.db'}",
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
-        # Blocks are for notifications, which are set up in the UI.
+        # Notifications need a server that stays up, and starting their services takes a third of a second.
+        "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(with_ui),
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(with_ui),
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address.origin,

@@ -80,9 +80,8 @@ class Concordance:
         for shard in shards:
             shard.require_ids_below(size)
             kept = shard.where(shard.ids != 0) if drop_unk else shard
-            shard_text, shard_counts = lay_out(kept.ids, kept.offsets, size)
-            texts.append(shard_text)
-            counts += shard_counts
+            texts.append(np.empty(len(kept.ids) + len(kept.offsets) - 1, np.int32))
+            lay_out(kept.ids, kept.offsets, texts[-1], counts)
         if sum(map(len, texts)) > MAX_POSITIONS:
             raise DataError("too many tokens to count at once; the `refresh` flow counts a corpus in groups")
         text = np.concatenate(texts)
@@ -96,7 +95,6 @@ class Concordance:
         """The given rows of the matrix, as int64 sums of `weights`."""
         size, starts = len(self.starts) - 1, self.starts[rows.start : rows.stop + 1]
         capacity = int(most_cells(np.diff(starts), size, weights).sum())
-        data, indices, indptr = count_rows(
-            self.text, self.positions, starts, weights.left, weights.right, size, capacity
-        )
-        return csr_array((data, indices, indptr.astype(np.int32)), shape=(len(rows), size))
+        data, indices = np.empty(capacity, np.int64), np.empty(capacity, np.int32)
+        indptr = count_rows(self.text, self.positions, starts, weights.left, weights.right, size, data, indices)
+        return csr_array((data[: indptr[-1]], indices[: indptr[-1]], indptr), (len(rows), size))

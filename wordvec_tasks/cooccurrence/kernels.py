@@ -15,16 +15,13 @@ _PREFETCH_AHEAD = 12
 
 
 @kernel
-def lay_out(ids: Ids, offsets: Longs, size: int) -> tuple[Ids, Longs]:
-    """A corpus as a text that lacks its first boundary, and how often each id occurs in it."""
-    text = np.empty(len(ids) + len(offsets) - 1, np.int32)
-    counts = np.zeros(size, np.int64)
+def lay_out(ids: Ids, offsets: Longs, text: Ids, counts: Longs) -> None:
+    """Fill in a text that lacks its first boundary, and add to each id's count."""
     for document in range(len(offsets) - 1):
         for position in range(offsets[document], offsets[document + 1]):
             text[position + document] = ids[position]
             counts[ids[position]] += 1
         text[offsets[document + 1] + document] = BOUNDARY
-    return text, counts
 
 
 @kernel
@@ -39,14 +36,13 @@ def sort_positions(text: Ids, cursors: Longs, positions: Ids) -> None:
 
 @kernel
 def count_rows(
-    text: Ids, positions: Ids, starts: Longs, left: Longs, right: Longs, size: int, capacity: int
-) -> tuple[Longs, Ids, Longs]:
-    """CSR data, indices and indptr of the rows whose centres are at `positions[starts[r]:starts[r + 1]]`.
+    text: Ids, positions: Ids, starts: Longs, left: Longs, right: Longs, size: int, data: Longs, indices: Ids
+) -> Ids:
+    """Fill in the CSR rows whose centres are at `positions[starts[r]:starts[r + 1]]`, and return their indptr.
 
-    `capacity` is at least the number of cells. Columns come out ascending.
+    `data` and `indices` have room for every cell. Columns come out ascending.
     """
-    data, indices = np.empty(capacity, np.int64), np.empty(capacity, np.int32)
-    indptr = np.zeros(len(starts), np.int64)
+    indptr = np.zeros(len(starts), np.int32)
     sums = np.zeros(size, np.int64)
     # A flag per column and one per 64 columns, so that emitting a row costs its cells and not the vocabulary.
     touched = np.zeros((size >> 6) + 1, np.uint64)
@@ -73,7 +69,7 @@ def count_rows(
                     sums[column] = 0
                     cells += 1
         indptr[row + 1] = cells
-    return data[:cells], indices[:cells], indptr
+    return indptr
 
 
 @inlined

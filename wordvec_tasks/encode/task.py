@@ -1,10 +1,12 @@
 import hashlib
+from functools import partial
 
 import pyarrow as pa
 
+from wordvec_tasks.compute.arrays import Ids
 from wordvec_tasks.compute.threads import stream
 from wordvec_tasks.encode.corpus import SCHEMA
-from wordvec_tasks.encode.encode import encode_tokens, id_lookup
+from wordvec_tasks.encode.encode import encode_with, id_lookup
 from wordvec_tasks.stage import Runtime, stage_task
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.keys import Recipe
@@ -23,11 +25,13 @@ def encode_shard(runtime: Runtime, tokens: Artifact, vocabulary: Artifact) -> Ar
         words = read_table(store.path(tokens["words"]))
         ids = id_lookup(words["word"], known, has_unk)
 
-        def encode_group(group: pa.Table) -> pa.Table:
-            return encode_tokens(group, known, has_unk)
+        def ids_of_group(distinct: pa.Array) -> Ids:
+            # Only a very long document has several row groups, each with words of its own.
+            return ids if words["word"].equals(pa.chunked_array([distinct])) else id_lookup(distinct, known, has_unk)
 
         def build() -> Artifact:
-            groups = stream(encode_group, read_groups(store.path(tokens["tokens"])), runtime.workers)
+            encode = partial(encode_with, look_up=ids_of_group)
+            groups = stream(encode, read_groups(store.path(tokens["tokens"])), runtime.workers)
             corpus = store.put(lambda path: write_groups(path, SCHEMA, groups, **ID_COLUMNS))
             return Artifact({"corpus": corpus}, {"tokens": int(words["count"].to_numpy()[ids >= 0].sum())})
 

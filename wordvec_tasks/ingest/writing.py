@@ -10,15 +10,13 @@ from wordvec_tasks.ingest.parts import SCHEMA, Batch
 from wordvec_tasks.ingest.reading import Reading
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.keys import Recipe
-from wordvec_tasks.store.parquet import write_groups
+from wordvec_tasks.store.parquet import UNCOMPRESSED, write_groups
 from wordvec_tasks.store.store import Store
 
 _Stored = tuple[list[Reading], Artifact]
 
-# On text, LZ4 writes twice and reads six times as fast as zstd, for files half as large again.
 _OPTIONS = {
-    "compression": "lz4",
-    "compression_level": None,
+    **UNCOMPRESSED,
     "use_dictionary": ["source"],
     "column_encoding": {"document": "DELTA_BINARY_PACKED"},
 }

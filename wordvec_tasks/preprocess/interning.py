@@ -13,6 +13,8 @@ GAP, RUN, SINGLE = 0, 1, 2
 """A byte separates pieces, makes one with its like, or is one by itself."""
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
+_CACHED_TABLE_BITS = 19
+_FULL = -1
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
@@ -33,9 +35,14 @@ def intern(texts: pa.StringArray, kinds: Bytes) -> Rows:
     _find_pieces(text, bounds - bounds[0], kinds, starts, ends, offsets)
 
     count = int(offsets[-1])
-    slots = np.zeros(1 << (count + count // 4 + 1).bit_length(), np.int32)
     ids, spelled, word_bounds = np.empty(count, np.int32), np.empty(size, np.uint8), np.zeros(count + 1, np.int32)
-    distinct = _number(text, octets, starts, ends, slots, np.empty((count, 2), np.uint64), ids, spelled, word_bounds)
+    keys = np.empty((count, 2), np.uint64)
+    # Most pieces repeat, so a table that fits in the cache is tried before one that is sure to hold them all.
+    enough = (2 * count).bit_length()
+    for bits in min(_CACHED_TABLE_BITS, enough), enough:
+        distinct = _number(text, octets, starts, ends, np.zeros(1 << bits, np.int32), keys, ids, spelled, word_bounds)
+        if distinct != _FULL:
+            break
     buffers = word_bounds[: distinct + 1].copy(), spelled[: word_bounds[distinct]].copy()
     return Rows(offsets, ids, pa.StringArray.from_buffers(distinct, *map(pa.py_buffer, buffers)))
 
@@ -68,8 +75,8 @@ def _number(
 ) -> int:
     """Fill in each piece's id, spell out the distinct pieces between their `bounds`, and return their number.
 
-    `slots` is a hash table of id + 1, longer than `ids` and a power of two in size. A piece's key is its first
-    eight bytes, then its length with its first place; the rest of a longer piece is compared in the text.
+    `slots` is a hash table of id + 1, a power of two in size; `_FULL` is returned if it would be over half full.
+    A piece's key is its first eight bytes, then its length with its first place; the rest is compared in the text.
     """
     distinct, mask, half = 0, np.uint64(len(slots) - 1), np.uint64(32)
     for piece in range(len(ids)):
@@ -90,6 +97,8 @@ def _number(
                     break
             slot = (slot + np.uint64(1)) & mask
         if not slots[slot]:
+            if 2 * distinct >= len(slots):
+                return _FULL
             keys[distinct, 0] = head
             keys[distinct, 1] = np.uint64(length) << half | np.uint64(start)
             for place in range(length):

@@ -14,7 +14,7 @@ from wordvec_tasks.preprocess.tokenize import TOKENS, Tokenization
 from wordvec_tasks.stage import Runtime, stage_task
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.keys import Recipe
-from wordvec_tasks.store.parquet import read_groups, read_table, write_groups, write_table
+from wordvec_tasks.store.parquet import UNCOMPRESSED, read_groups, read_table, write_groups, write_table
 
 RECIPE = Recipe("preprocess", ("ftfy", "opencc", "regex", "rjieba", "xxhash"))
 
@@ -25,8 +25,7 @@ _TOKEN_FORMAT = {
     "use_dictionary": ["tokens.list.element"],
     "dictionary_pagesize_limit": 1 << 30,
     "column_encoding": {"document": "DELTA_BINARY_PACKED"},
-    "compression": "lz4",
-    "compression_level": None,
+    **UNCOMPRESSED,
 }
 
 
@@ -52,7 +51,7 @@ def tokenize_shard(
         copies = read_table(store.path(duplicates))["document"].to_numpy() if duplicates else np.empty(0, np.int32)
         groups = tokenization.run(read_groups(store.path(documents), _TEXT_COLUMNS), copies, runtime.workers)
         tokens = store.put(lambda path: write_groups(path, TOKENS, groups, **_TOKEN_FORMAT))
-        words = store.put(lambda path: write_table(path, tokenization.words()))
+        words = store.put(lambda path: write_table(path, tokenization.words(), **UNCOMPRESSED))
         return Artifact({"tokens": tokens, "words": words}, tokenization.stats())
 
     return store.cached(_tokens_key(documents, settings, lexicon, duplicates), build)

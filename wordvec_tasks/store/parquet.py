@@ -12,8 +12,11 @@ from wordvec_tasks.compute.arrays import Array
 
 _OPTIONS = {"compression": "zstd", "compression_level": 1, "use_dictionary": False, "write_statistics": False}
 
-ID_COLUMNS = {"column_encoding": "DELTA_BINARY_PACKED", "compression": "none", "compression_level": None}
-"""Options for files of ids alone: half the size of plain integers, and twice as fast to write as compressed ones."""
+UNCOMPRESSED = {"compression": "none", "compression_level": None}
+"""For the files on the way from text to ids: even LZ4 would add a third to that time."""
+
+ID_COLUMNS = {"column_encoding": "DELTA_BINARY_PACKED", **UNCOMPRESSED}
+"""Options for files of ids alone: half the size of plain integers."""
 
 
 def write_groups(path: Path, schema: pa.Schema, groups: Iterable[pa.Table], **options: Any) -> None:

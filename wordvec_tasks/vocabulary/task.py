@@ -8,7 +8,7 @@ from wordvec_tasks.compute.threads import stream
 from wordvec_tasks.stage import Runtime, stage_task
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.keys import Recipe, digest_of
-from wordvec_tasks.store.parquet import read_table, write_table
+from wordvec_tasks.store.parquet import UNCOMPRESSED, read_table, write_table
 from wordvec_tasks.vocabulary.build import build_vocabulary, left_out, sum_counts
 from wordvec_tasks.vocabulary.settings import VocabularySettings
 
@@ -32,7 +32,7 @@ def choose_vocabulary(
         word_counts = sum_counts(stream(read_table, map(store.path, words), runtime.workers))
         vocabulary = build_vocabulary(word_counts, settings, earlier)
         made = Artifact(
-            {"vocabulary": store.put(lambda path: write_table(path, vocabulary))},
+            {"vocabulary": store.put(lambda path: write_table(path, vocabulary, **UNCOMPRESSED))},
             _statistics(word_counts, vocabulary, settings),
         )
         # Extending a vocabulary with the same corpus changes nothing, so the next unchanged run is a hit too.

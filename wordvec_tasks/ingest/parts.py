@@ -16,7 +16,7 @@ from wordvec_tasks.ingest.streams import END, MORE
 
 Owner = TypeVar("Owner")
 
-PART_BYTES = 8 << 20
+PART_BYTES = 16 << 20
 SCHEMA = pa.schema(
     [("document", pa.int32()), ("source", pa.dictionary(pa.int32(), pa.string())), ("text", pa.string())]
 )

@@ -39,9 +39,9 @@ def follow(server, tmp_path, monkeypatch):
     path = f"{Path(WORDVEC).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PREFECT_API_URL": f"{server}/api", "PATH": path}
 
-    def follow(page):
+    def follow(page, languages="sh|pycon|python"):
         names = {}
-        blocks = re.findall(r"(?ms)^```(sh|pycon|python)\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"))
+        blocks = re.findall(rf"(?ms)^```({languages})\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"))
         assert blocks
         for language, code in blocks:
             if language == "sh":
@@ -65,6 +65,7 @@ def test_the_tutorial(follow, tmp_path):
 def test_the_python_api_and_the_artifacts(follow):
     follow("python.md")
     follow("artifacts.md")
+    follow("../README.md", "python")
 
 
 def test_the_settings_page_is_up_to_date():

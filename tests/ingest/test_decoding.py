@@ -77,3 +77,24 @@ def test_short_utf8_chinese_with_a_stray_byte_is_not_taken_for_gbk(tmp_path, tex
         assert "line 2" in str(error)
     else:
         assert ftfy.fix_encoding(read.splitlines()[0]) == text
+
+
+@pytest.mark.parametrize(("name", "header"), [("a.txt", ""), ("a.csv", "text\n")])
+def test_utf8_with_a_stray_windows_byte_is_repaired_and_counted(stage, save, name, header):
+    lines = ["plain words"] * 8000 + ["un thé très léger"] * 12
+    path = save(name, (header + "\n".join(lines)).encode() + b"\nwe\x92re done\n")
+    (artifact,) = stage.run(str(path))
+    assert stage.texts(artifact) == [*lines, "we’re done"]
+    assert (artifact.stats["sources"][0]["encoding"], artifact.stats["repaired"]) == ("cp1252", 12)
+
+
+@pytest.mark.parametrize(("saved", "given"), [("utf-8", None), ("cp1252", "cp1252")])
+def test_text_whose_encoding_is_certain_is_left_as_it_is(texts_of, saved, given):
+    assert texts_of("a.txt", "un thÃ© lÃ©ger".encode(saved), encoding=given) == ["un thÃ© lÃ©ger"]
+
+
+def test_big5_that_does_not_decode_is_not_taken_for_gb18030(texts_of):
+    text = "這是我們在台北的第一天，我覺得這個地方不是很大，可是人都很好。\n" * 20 + "一共是 20€"
+    with pytest.raises(DataError, match=r"ingest\.encoding"):
+        texts_of("a.txt", text.encode("cp950"))
+    assert texts_of("a.txt", text.encode("cp950"), encoding="cp950") == text.split("\n")

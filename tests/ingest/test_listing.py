@@ -90,3 +90,8 @@ def test_a_change_reaches_only_its_own_group():
     assert ("0500a.txt",) in groups(sizes | {"0500a.txt": 50_000_000})
     for name in list(sizes)[::40]:
         assert len(groups({other: size for other, size in sizes.items() if other != name}) - before) <= 1
+
+
+def test_a_glob_may_start_in_a_folder_with_brackets_in_its_name(stage, save):
+    folder = save("news [2020]/a.txt", "one").parent
+    assert stage.texts(stage.run(f"{folder}/*.txt")[0]) == ["one"]

@@ -23,7 +23,7 @@ def sentences(count, shortest=4, longest=22):
 def test_documents_do_not_depend_on_where_blocks_end(pieces, mode):
     reading = Reading("a", 0, None, IngestSettings(document=mode))
     stream = b"".join(read_plain(b"", unix_line_ends(piece.encode() for piece in pieces), reading))
-    text = re.sub("\r\n?", "\n", "".join(pieces))
+    text = re.sub("\r\r\n|\r\n?", "\n", "".join(pieces))
     expected = {"line": text.split("\n"), "paragraph": re.split(r"\n\s*\n", text), "file": [text]}[mode]
     assert stream.endswith(END)
     found = [document.decode().strip() for document in stream.split(END)]
@@ -41,6 +41,33 @@ def test_wrapped_chinese_is_prose():
     assert is_hard_wrapped(textwrap.fill("清晨的小路上没有行人，只有几只鸟在叫。" * 20, 35))
 
 
+@pytest.mark.parametrize("indent", ["    ", "\t", "\u3000\u3000"])
+def test_indents_part_wrapped_paragraphs_that_have_no_gaps(texts_of, indent):
+    paragraphs = [textwrap.fill(" ".join(sentences(count)), 66) for count in range(2, 12)]
+    assert texts_of("a.txt", f"\n{indent}".join(paragraphs)) == paragraphs
+
+
+def test_a_hanging_indent_parts_nothing(texts_of):
+    paragraphs = [textwrap.fill(" ".join(sentences(count)), 66, subsequent_indent="  ") for count in range(20, 26)]
+    assert texts_of("a.txt", "\n\n".join(paragraphs)) == paragraphs
+
+
+def test_a_long_table_of_contents_does_not_hide_the_prose():
+    assert is_hard_wrapped("Chapter the next\n" * 400 + textwrap.fill(" ".join(sentences(300)), 70))
+
+
+def test_doubled_returns_end_one_line(texts_of):
+    paragraph = textwrap.fill(" ".join(sentences(20)), 70)
+    assert texts_of("a.txt", paragraph.replace("\n", "\r\r\n")) == [paragraph]
+
+
+def test_wrapping_cuts_no_chinese_word_and_joins_no_segmented_ones(texts_of):
+    unspaced = "清晨的小路上没有行人。只有几只鸟在叫" * 9000
+    assert texts_of("a.txt", textwrap.fill(unspaced, 36)) == [unspaced]
+    segmented = textwrap.fill("清晨 的 小路 上 没有 行人 只有 几 只 鸟 在 叫。 " * 40, 36)
+    assert texts_of("b.txt", segmented) == [segmented]
+
+
 @pytest.mark.parametrize(
     "lines",
     [
@@ -50,8 +77,10 @@ def test_wrapped_chinese_is_prose():
         [line.lower().rstrip(".") for line in sentences(200, 12, 12)],
         [line.lower().rstrip(".") + "\n" * (n % 7 == 0) for n, line in enumerate(sentences(200))],
         [line.rstrip(".") + "\n" * (n % 4 == 0) for n, line in enumerate(sentences(200, 9, 9))],
+        [line.lower() + "\tgood" for line in sentences(200, 12, 12)],
+        ["鸟" * (8 + n % 15) + "\n" * (n % 7 == 0) for n in range(200)],
     ],
-    ids=["sentences", "even sentences", "tokens", "even tokens", "tokens with gaps", "verse"],
+    ids=["sentences", "even sentences", "tokens", "even tokens", "tokens with gaps", "verse", "labelled", "Chinese"],
 )
 def test_a_sentence_on_each_line_is_not_prose(lines):
     assert not is_hard_wrapped("\n".join(lines))

@@ -148,3 +148,27 @@ def test_dropped_rows_are_counted(stage, save):
     [artifact] = stage.run(save("a.csv", "Title\nid,text\n1,kept\n2, \n3,\nid,text\nTotal\n"))
     assert artifact.stats["dropped"] == {"empty": 2, "no_text_field": 1, "repeated_header": 1, "title_row": 1}
     assert artifact.stats["documents"] == 1
+
+
+SENTENCES = ["we came, we ate", "it rained, so we left", "no bus, no train"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "\n".join(SENTENCES)),
+        ("a.csv", "\n".join(["Answers", *SENTENCES])),
+        ("a.csv", ",0\n" + "".join(f'{row},"{text}"\n' for row, text in enumerate(SENTENCES))),
+        ("export", "id,text\n" + "".join(f'{row},"{text}"\n' for row, text in enumerate(SENTENCES))),
+        ("export", json.dumps([{"text": text} for text in SENTENCES], indent=2)),
+        ("a.json", json.dumps({"id": [1, 2, 3], "text": SENTENCES})),
+        ("a.json", json.dumps({"id": dict(enumerate([7, 8, 9])), "text": dict(enumerate(SENTENCES))})),
+        ("a.json", json.dumps(list(enumerate(SENTENCES)))),
+    ],
+)
+def test_tables_of_other_shapes_keep_each_text_whole_and_apart(texts_of, name, content):
+    assert texts_of(name, content) == SENTENCES
+
+
+def test_a_list_of_chinese_words_is_one_text(texts_of):
+    assert texts_of("a.json", json.dumps({"words": ["今天", "天气", "晴朗"]})) == ["今天 天气 晴朗"]

@@ -16,9 +16,12 @@ EVIDENCE_BYTES = 1 << 24
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _CANDIDATES = (*_MARKED, "ascii", "utf-8", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp1252")
 
-# Almost any bytes are valid in these, a short UTF-8 text with a stray byte too. Real Chinese scores higher.
+# Almost any bytes are valid in these, a short UTF-8 text with a stray byte too. Real Chinese scores higher,
+# and from a sentence on it also outscores damaged Big5 that is read as GB18030.
 _TWO_BYTE = ("gb18030", "big5")
 _LEAST_CONFIDENCE = 0.01
+_SENTENCE_BYTES = 64
+_LEAST_CONFIDENCE_IN_SENTENCES = 0.03
 
 
 class NotTextError(DataError):
@@ -77,7 +80,8 @@ class Decoder:
         # No encoding with no confidence means that none fits; strict UTF-8 will then name the place.
         if encoding is None and found["confidence"] and at_start and not self.encoding.startswith(_MARKED):
             raise NotTextError(self.name, "binary")
-        if encoding and encoding.startswith(_TWO_BYTE) and found["confidence"] < _LEAST_CONFIDENCE:
+        least = _LEAST_CONFIDENCE if len(evidence) < _SENTENCE_BYTES else _LEAST_CONFIDENCE_IN_SENTENCES
+        if encoding and encoding.startswith(_TWO_BYTE) and found["confidence"] < least:
             return
         if encoding and (not self.given or encoding in _MARKED):
             self.encoding = "utf-8" if encoding == "ascii" else encoding

@@ -41,7 +41,7 @@ def choose_field(samples: Mapping[str, Sequence[str]], reading: Reading) -> str:
         raise missing_field(reading, samples)
     if len(named) == 1 or len(samples) == 1:
         return (named or list(samples))[0]
-    prose = {name: _prose_in(texts) for name, texts in samples.items()}
+    prose = {name: prose_in(texts) for name, texts in samples.items()}
     worded = [name for name, texts in samples.items() if any(_LETTER.search(text[:200]) for text in texts)]
     most = max(prose.values(), default=0)
     rivals = [name for name in worded if _CLEAR_LEAD * prose[name] >= most]
@@ -55,7 +55,7 @@ def choose_field(samples: Mapping[str, Sequence[str]], reading: Reading) -> str:
     )
 
 
-def _prose_in(texts: Sequence[str]) -> float:
+def prose_in(texts: Sequence[str]) -> float:
     """The length of the values of several words, discounted where those are the exception."""
     lengths = [len(text) for text in texts if _PROSE.search(text[:200])]
     return sum(lengths) * len(lengths) / max(1, sum(map(bool, texts)))
@@ -117,8 +117,9 @@ def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
         if all(isinstance(item, str) for item in value):
             yield name, " ".join(value)
         else:
-            for item in value:
-                yield from _leaves(item, name)
+            # A record that is a list of mixed values is a row, whose columns go by their number.
+            for number, item in enumerate(value, 1):
+                yield from _leaves(item, name if name or isinstance(item, dict | list) else str(number))
     else:
         # pandas writes a missing value as NaN, which differs from itself.
         yield name, "" if value is None or value != value else str(value)

@@ -9,8 +9,12 @@ from pydantic_core import from_json
 
 from wordvec_tasks.errors import DataError
 from wordvec_tasks.ingest import limits
+from wordvec_tasks.ingest.fields import prose_in
 from wordvec_tasks.ingest.reading import TOO_LONG, Reading
 from wordvec_tasks.ingest.streams import whole_lines
+
+# Strings that are no longer than this on average are the words of one text, as in segmented Chinese.
+_WORD_LENGTH = 4
 
 
 def starts_with_record(head: bytes) -> bool:
@@ -37,6 +41,16 @@ def json_lines(blocks: Iterable[bytes], reading: Reading) -> Iterator[Any]:
             except ValueError as error:
                 if line.strip():
                     reading.reject(f"line {number}", f"not valid JSON ({str(error).replace('line 1 ', '')})")
+
+
+def _as_column(value: Any) -> Any:
+    """A top-level object may hold a table by column: a list of texts, or the texts by row number as pandas saves it."""
+    if isinstance(value, dict) and value and all(map(str.isdecimal, value)):
+        return [[cell] for cell in value.values()]
+    cells = value if isinstance(value, list) else []
+    if prose_in([cell for cell in cells if isinstance(cell, str)]) > _WORD_LENGTH * len(cells):
+        return [[cell] for cell in value]
+    return value
 
 
 class JsonFile:
@@ -73,7 +87,7 @@ class JsonFile:
                 else:
                     rest.setdefault(key, []).append(item)
         if rest:
-            yield rest
+            yield {key: _as_column(value) for key, value in rest.items()}
 
     def _items(self, depth: int) -> Iterator[Any]:
         for event, value in self._events:

@@ -14,6 +14,7 @@ from wordvec_tasks.ingest.fields import SAMPLE_RECORDS, names_text
 Row = list[str]
 
 _DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
+_NO_DELIMITER = "\x1f"
 _TITLE_ROWS = 20
 _HINT = re.compile(r'"?sep=(.)"?\n')
 _DATA_CELL = re.compile(r"[-+]?\d[\d.,:/ -]*$|(\S+\s+){4}\S|.*[\u3400-\u9fff].{8}|.*\w[.!。！]$")
@@ -65,7 +66,15 @@ def _find_dialect(text: str, delimiters: str, given: str | None) -> tuple[dict[s
         return named and width > 1, sum(len(row) == width > 1 for row in rows) / max(len(rows), 1)
 
     present = [delimiter for delimiter in delimiters if delimiter in text or delimiter == delimiters[0]]
-    return max(map(attempt, present), key=merit)
+    best = max(map(attempt, present), key=merit)
+    is_prose = len(delimiters) > 1 and not merit(best)[0] and _is_punctuation(best[0]["delimiter"], text, best[1])
+    return attempt(_NO_DELIMITER) if is_prose else best
+
+
+def _is_punctuation(delimiter: str, text: str, rows: list[Row]) -> bool:
+    """Whether the rows are unquoted sentences: they begin with several words, and a space follows each delimiter."""
+    spaced = delimiter in ",;" and not re.search(rf'{delimiter}[^ \d]|"{delimiter}|\D{delimiter}\d', text)
+    return spaced and _usual_width(rows) > 1 and 2 * sum(" " in row[0].strip() for row in rows) > len(rows)
 
 
 def _find_header(rows: list[Row], given: str | None) -> tuple[int, Row]:
@@ -89,6 +98,9 @@ def _find_header(rows: list[Row], given: str | None) -> tuple[int, Row]:
     if is_note and not _holds_data(rows[start + 1], given):
         start += 1
     header = rows[start]
+    if header == ["", *map(str, range(len(header) - 1))]:
+        # This is how pandas heads columns that have no names.
+        return start, [""] * len(header)
     below = (row for row in rows[start + 1 :] if row != header)
     recurs = any(cell and cell == other for row in below for cell, other in zip(header, row, strict=False))
     # Better a header read as a document than a document lost as a header.

@@ -97,7 +97,13 @@ class _Listing:
                 yield source._replace(name=name)
 
     def _matches(self, pattern: Path) -> Iterator[Source]:
-        fixed = next(index for index, step in enumerate(pattern.parts) if glob.has_magic(step))
+        # The brackets in the name of a folder that exists are no pattern.
+        fixed = next(
+            index
+            for index, step in enumerate(pattern.parts)
+            if index == len(pattern.parts) - 1
+            or (glob.has_magic(step) and not Path(*pattern.parts[: index + 1]).is_dir())
+        )
         base = Path(*pattern.parts[:fixed]).resolve()
         rest = pattern.parts[fixed:]
         # Unlike the glob module, this does not follow `**` round a loop of links.

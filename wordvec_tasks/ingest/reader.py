@@ -1,5 +1,6 @@
 """Sources of any format to one stream of documents, with an account of all that was left out."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,13 +17,16 @@ from wordvec_tasks.ingest.reading import Reading
 from wordvec_tasks.ingest.rows import cut_rows
 from wordvec_tasks.ingest.settings import IngestSettings
 from wordvec_tasks.ingest.sources import Exclusions, Notice, Source
-from wordvec_tasks.ingest.streams import look_ahead, unix_line_ends
+from wordvec_tasks.ingest.streams import END, MORE, look_ahead, unix_line_ends
 from wordvec_tasks.ingest.unpacking import Member, Unpacker, suffix_of
+from wordvec_tasks.preprocess.cleaning import repair
 
 Runs = Iterator[tuple[Reading, bytes]]
 
 _FORMATS = {"csv": "csv", "tsv": "tsv", "tab": "tsv", "json": "json", "jsonl": "jsonl", "ndjson": "jsonl"}
 _HELD_IN_MEMORY = 16 << 20
+_ROW_END = re.compile(b"([%s])" % (END + MORE))
+_ARRAY_OF_OBJECTS = re.compile(rb'\s*\[\s*\{\s*"')
 
 
 class Reader:
@@ -66,8 +70,7 @@ class Reader:
             kind = unpacker.kind_of(member)
             if kind in (None, "parquet"):
                 reading = Reading(member.name, member.size, source, self._settings)
-                runs = _parquet(member, reading, unpacker) if kind else _text(member.file, reading)
-                yield reading, cut_rows(runs, member.name)
+                yield reading, _parquet(member, reading, unpacker) if kind else _text(member.file, reading)
                 return
             for inner in unpacker.open(member, kind):
                 path = inner.name[len(member.name) + 1 :]
@@ -81,7 +84,7 @@ class Reader:
 
 def _parquet(member: Member, reading: Reading, unpacker: Unpacker) -> Iterator[bytes]:
     with unpacker.seekable(member) as file:
-        yield from read_parquet(file, reading, unpacker.charge)
+        yield from cut_rows(read_parquet(file, reading, unpacker.charge), reading.name)
 
 
 def _text(file: IO[bytes], reading: Reading) -> Iterator[bytes]:
@@ -89,6 +92,12 @@ def _text(file: IO[bytes], reading: Reading) -> Iterator[bytes]:
     head, blocks = look_ahead(unix_line_ends(decoder.blocks(file)), BLOCK_BYTES)
     reading.encoding = decoder.encoding
     reading.format = _format_of(head, reading)
+    for run in cut_rows(_parse(head, blocks, reading), reading.name):
+        yield _repaired(run, reading) if decoder.encoding == "cp1252" and not decoder.given else run
+    reading.encoding = decoder.encoding
+
+
+def _parse(head: bytes, blocks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
     if reading.format == "text":
         yield from read_plain(head, blocks, reading)
     elif reading.format == "jsonl":
@@ -97,7 +106,17 @@ def _text(file: IO[bytes], reading: Reading) -> Iterator[bytes]:
         yield from read_records(iter(JsonFile(blocks, reading)), reading) if head.strip() else ()
     else:
         yield from read_delimited(head, blocks, reading)
-    reading.encoding = decoder.encoding
+
+
+def _repaired(run: bytes, reading: Reading) -> bytes:
+    """UTF-8 with one stray Windows byte is found to be cp1252, which garbles the rest of it."""
+    pieces = _ROW_END.split(run)
+    for place in range(0, len(pieces), 2):
+        if not pieces[place].isascii():
+            text, lines = repair(pieces[place].decode())
+            pieces[place] = text.encode()
+            reading.repaired += lines
+    return b"".join(pieces)
 
 
 def _format_of(head: bytes, reading: Reading) -> str:
@@ -112,9 +131,13 @@ def _format_of(head: bytes, reading: Reading) -> str:
         return labelled or "text"
     if starts_with_record(first):
         return "jsonl"
-    # A spreadsheet's "Unicode text" is TSV in a .txt file.
-    cells = first.decode(errors="ignore").split("\t") if b"\t" in first else []
-    return "tsv" if any(names_text(cell, reading.settings.text_field or "text") for cell in cells) else "text"
+    if _ARRAY_OF_OBJECTS.match(head):
+        return "json"
+    # A spreadsheet's "Unicode text" is TSV in a .txt file, and an export's URL may have no suffix. Prose has spaces.
+    format, delimiter = ("tsv", "\t") if b"\t" in first or b" " in first else ("csv", ",")
+    cells = first.decode(errors="ignore").split(delimiter)
+    wanted = reading.settings.text_field or "text"
+    return format if len(cells) > 1 and any(names_text(cell.strip('"'), wanted) for cell in cells) else "text"
 
 
 def _held_back(runs: Iterator[bytes], scratch: Path | None) -> Iterator[bytes]:

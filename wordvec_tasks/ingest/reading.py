@@ -24,6 +24,7 @@ class Reading:
     document: str = "row"
     text_field: str | None = None
     documents: int = 0
+    repaired: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     skipped: list[Notice] = field(default_factory=list)
 

@@ -45,11 +45,16 @@ def look_ahead(blocks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[byte
 
 
 def unix_line_ends(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    after_return = False
-    for block in filter(None, blocks):
-        rest = block.removeprefix(b"\n") if after_return else block
-        after_return = block.endswith(b"\r")
-        yield rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest
+    """CR CR LF is one line end too: Windows makes it of CR LF that is written in text mode."""
+    returns = b""
+    for block in blocks:
+        text = returns + block
+        if b"\r" in text:
+            cut = max(len(text.rstrip(b"\r")), len(text) - 2)
+            returns = text[cut:]
+            text = text[:cut].replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield text
+    yield b"\n" * len(returns)
 
 
 def whole_lines(blocks: Iterable[bytes], limit: int) -> Iterator[bytes | None]:

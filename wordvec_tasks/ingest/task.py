@@ -20,7 +20,7 @@ from wordvec_tasks.stage import Runtime, stage_task
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.keys import Recipe
 
-RECIPE = Recipe("ingest", ("chardet", "ijson", "pydantic-core"))
+RECIPE = Recipe("ingest", ("chardet", "ftfy", "ijson", "pydantic-core"), uses=("preprocess",))
 
 _DOWNLOADS_AT_ONCE = 8
 
@@ -106,6 +106,7 @@ def _stats(reader: Reader, snapshot: Snapshot, empty: int) -> dict[str, Any]:
     return {
         "sources": sources,
         "documents": sum(reading.documents for reading in reader.readings),
+        "repaired": sum(reading.repaired for reading in reader.readings),
         "dropped": dict(sorted((+dropped).items())),
         "skipped": reader.skipped,
         "ignored": reader.ignored,

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from wordvec_tasks.errors import DataError
 from wordvec_tasks.ingest.columnar import read_parquet
 from wordvec_tasks.ingest.decoding import BLOCK_BYTES, Decoder, NotTextError
@@ -19,7 +22,7 @@ from wordvec_tasks.ingest.settings import IngestSettings
 from wordvec_tasks.ingest.sources import Exclusions, Notice, Source
 from wordvec_tasks.ingest.streams import END, MORE, look_ahead, unix_line_ends
 from wordvec_tasks.ingest.unpacking import Member, Unpacker, suffix_of
-from wordvec_tasks.preprocess.cleaning import repair
+from wordvec_tasks.preprocess.cleaning import SUSPECT, repair
 
 Runs = Iterator[tuple[Reading, bytes]]
 
@@ -110,12 +113,16 @@ def _parse(head: bytes, blocks: Iterator[bytes], reading: Reading) -> Iterator[b
 
 def _repaired(run: bytes, reading: Reading) -> bytes:
     """UTF-8 with one stray Windows byte is found to be cp1252, which garbles the rest of it."""
+    # Arrow clears sound text many times faster than `repair` does.
+    lines = pa.scalar(run.replace(END, b"\n").replace(MORE, b"\n"), pa.string())
+    if not pc.match_substring_regex(lines, SUSPECT).as_py():
+        return run
     pieces = _ROW_END.split(run)
     for place in range(0, len(pieces), 2):
         if not pieces[place].isascii():
-            text, lines = repair(pieces[place].decode())
+            text, changed = repair(pieces[place].decode())
             pieces[place] = text.encode()
-            reading.repaired += lines
+            reading.repaired += changed
     return b"".join(pieces)
 
 

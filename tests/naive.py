@@ -21,9 +21,8 @@ def zipf_text(seed, lines, words=300, length=12):
     return "".join(" ".join(f"w{word}" for word in line) + "\n" for line in draws.tolist())
 
 
-def stored_documents(release):
-    corpora = map(Corpus.read, release.parts("corpus"))
-    return [ids.tolist() for corpus in corpora for ids in np.split(corpus.ids, corpus.offsets[1:-1]) if len(ids)]
+def corpus(documents):
+    return Corpus([id for document in documents for id in document], np.cumsum([0, *map(len, documents)]))
 
 
 def vocabulary(tokens, size, min_count, order, unk, inherited=()):

@@ -40,3 +40,9 @@ class UnknownWordError(WordvecError, LookupError):
 def is_transient(error: BaseException) -> bool:
     """Whether waiting may help. A full disk or a refused permission needs a person instead."""
     return isinstance(error, TransientError) or (isinstance(error, OSError) and error.errno not in _LASTING)
+
+
+def require_range(name: str, value: float, least: float, most: float | None = None) -> None:
+    if not (least <= value and (most is None or value <= most)):
+        allowed = f"at least {least}" if most is None else f"from {least} to {most}"
+        raise SettingsError(f"{name} must be {allowed}, not {value}")

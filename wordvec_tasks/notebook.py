@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from wordvec_tasks.cooccurrence.count import count_cooccurrences
 from wordvec_tasks.cooccurrence.settings import CooccurrenceSettings
 from wordvec_tasks.encode.corpus import Corpus
 from wordvec_tasks.encode.encode import encode_tokens
+from wordvec_tasks.errors import DataError
 from wordvec_tasks.ingest.documents import documents_table
 from wordvec_tasks.preprocess.lexicon import read_lexicon
 from wordvec_tasks.preprocess.rules import split_text
@@ -32,6 +34,8 @@ def analyze(
 
     `overrides` are settings such as `{"cooccurrence.window": 2}`.
     """
+    if isinstance(text, PathLike):
+        raise DataError("analyze takes text; for a file, pass it read_documents(path)")
     documents = text if isinstance(text, pa.Table) else documents_table(text)
     return Analysis(documents, settings_from(preset_values(preset), overrides or {}))
 
@@ -53,10 +57,6 @@ class Analysis(Model):
     def ids(self) -> Ids:
         """The whole text as ids."""
         return self.corpus.ids
-
-    @cached_property
-    def id_to_word(self) -> dict[int, str]:
-        return dict(enumerate(self.words))
 
     @cached_property
     def cooccurrence(self) -> csr_array:

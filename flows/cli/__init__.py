@@ -15,7 +15,7 @@ from wordvec_tasks.urls import redact
 
 from ..notices import log_to_stderr
 from ..tuning import tune_process
-from . import asking, building, diffing, exchanging, keeping, serving
+from . import asking, building, diffing, evaluating, exporting, keeping, serving
 from .options import Debug
 
 app = typer.Typer(
@@ -24,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in building, serving, asking, exchanging, keeping, diffing:
+for commands in building, serving, asking, evaluating, exporting, keeping, diffing:
     app.add_typer(commands.app)
 
 _INTERRUPTED = 128 + signal.SIGINT

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import nullcontext, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,12 +14,13 @@ from .output import print_json, print_table
 if TYPE_CHECKING:
     from wordvec_tasks.query.model import Scored
 
-app = typer.Typer(rich_help_panel="Ask")
+app = typer.Typer()
+command = partial(app.command, rich_help_panel="Ask")
 
 
-@app.command()
+@command()
 def similar(
-    words: Annotated[list[str], typer.Argument(metavar="WORD...")],
+    words: Annotated[list[str], typer.Argument(metavar="WORD", help="One or more words.")],
     top: Top = 10,
     release: ReleaseId = None,
     workspace: Folder = None,
@@ -28,6 +30,9 @@ def similar(
     """List each word's nearest neighbours by cosine."""
     model = opened(workspace, release)
     found = {word: model.most_similar(word, top) for word in words}
+    for word in words:
+        if not model.counts[model.id_of(word)]:
+            print(f"{word!r} keeps its id but does not occur in this release, so every score is 0.", file=sys.stderr)
     if len(words) == 1:
         _print_scored(found[words[0]], json)
     elif json:
@@ -36,7 +41,7 @@ def similar(
         print_table((word, *neighbor) for word, scored in found.items() for neighbor in scored)
 
 
-@app.command()
+@command()
 def similarity(
     a: str, b: str, release: ReleaseId = None, workspace: Folder = None, json: Json = False, debug: Debug = False
 ) -> None:
@@ -48,7 +53,7 @@ def similarity(
         print_table([[score]])
 
 
-@app.command()
+@command()
 def analogy(
     a: str,
     b: str,
@@ -63,7 +68,7 @@ def analogy(
     _print_scored(opened(workspace, release).analogy(a, b, c, top), json)
 
 
-@app.command()
+@command()
 def collocates(
     word: str,
     top: Top = 10,
@@ -80,7 +85,7 @@ def collocates(
         print_table(((context.word, context.count, context.score) for context in found), ["word", "count", "score"])
 
 
-@app.command()
+@command()
 def phrases(
     top: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many to list. Default: all.")] = None,
     min_count: Annotated[int, typer.Option(min=2, metavar="N", help="The fewest occurrences.")] = 10,
@@ -96,7 +101,7 @@ def phrases(
     from wordvec_tasks.export.destination import writing
 
     model = opened(workspace, release)
-    with writing([output] if output else []) as drafts:
+    with writing([output] if output else [], model) as drafts:
         found = model.phrases(top, min_count=min_count, min_score=min_score, max_words=max_words)
         with (
             drafts[0].open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as file,

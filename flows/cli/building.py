@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,24 +10,32 @@ import typer
 
 from wordvec_tasks.errors import SettingsError
 from wordvec_tasks.settings.file import DEFAULT_FILE
+from wordvec_tasks.settings.stages import STAGES, Stage, stages_needed
 
 from .options import Config, Debug, Folder, Json, Overrides, Preset, Sources, chosen_settings, opened
 from .output import print_json, print_table, progress_bars
 
 if TYPE_CHECKING:
     from wordvec_tasks.settings.settings import Settings
-    from wordvec_tasks.settings.stages import Stage
 
-app = typer.Typer(rich_help_panel="Build")
+app = typer.Typer()
+command = partial(app.command, rich_help_panel="Build")
 
-Only = Annotated[str | None, typer.Option(metavar="STAGE,...", help="Build these stages and what they need.")]
+Only = Annotated[
+    str | None,
+    typer.Option(
+        metavar="STAGE,...",
+        help=f"Build these, and what they need: {', '.join(STAGES)}.",
+        autocompletion=lambda: STAGES,
+    ),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show how each source would be read, and build nothing.")]
 
 _DEMO_WORKSPACE = "demo-artifacts"
 _DEMO_WORDS = "mean", "integer", "column", "rows"
 
 
-@app.command()
+@command()
 def run(
     sources: Sources = None,
     config: Config = None,
@@ -39,8 +48,6 @@ def run(
     debug: Debug = False,
 ) -> None:
     """Run the refresh flow and publish a release."""
-    from wordvec_tasks.settings.stages import stages_needed
-
     settings = chosen_settings(workspace, config, preset, overrides, sources)
     stages = stages_needed([name.strip() for name in only.split(",")] if only else None, settings.similarity.space)
     if not settings.ingest.sources:
@@ -53,7 +60,7 @@ def run(
         _refresh(settings, stages if only else None, json)
 
 
-@app.command()
+@command()
 def demo(workspace: Folder = None, json: Json = False, debug: Debug = False) -> None:
     """Run on the docstrings of the installed NumPy and pandas, then ask a few questions."""
     from wordvec_tasks.settings.load import settings_from
@@ -71,7 +78,7 @@ def demo(workspace: Folder = None, json: Json = False, debug: Debug = False) -> 
         print(f"\nAsk your own: wordvec similar matrix -w {workspace}")
 
 
-@app.command()
+@command()
 def init(
     sources: Sources = None,
     preset: Preset = None,
@@ -94,7 +101,7 @@ def init(
     print(f"Wrote {DEFAULT_FILE}. {'Now' if sources else 'List your corpus under ingest.sources, then'} `wordvec run`.")
 
 
-def _refresh(settings: "Settings", only: "list[Stage] | None", json: bool) -> None:
+def _refresh(settings: "Settings", only: list[Stage] | None, json: bool) -> None:
     from ..server.connect import prefect_server
 
     with prefect_server(settings.workspace):

@@ -1,5 +1,6 @@
 """The command that compares two releases."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -7,15 +8,16 @@ import typer
 from .options import Debug, Folder, Json, Top, opened
 from .output import print_json, print_table
 
-app = typer.Typer(rich_help_panel="Keep")
+app = typer.Typer()
+command = partial(app.command, rich_help_panel="Keep")
 
 Old = Annotated[
-    str | None, typer.Argument(metavar="[OLD]", help="A release's id. Default: the one published before latest.")
+    str | None, typer.Argument(metavar="OLD", help="A release's id. Default: the one published before latest.")
 ]
-New = Annotated[str | None, typer.Argument(metavar="[NEW]", help="A release's id. Default: latest.")]
+New = Annotated[str | None, typer.Argument(metavar="NEW", help="A release's id. Default: latest.")]
 
 
-@app.command()
+@command()
 def diff(
     old: Old = None, new: New = None, top: Top = 20, workspace: Folder = None, json: Json = False, debug: Debug = False
 ) -> None:

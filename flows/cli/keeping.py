@@ -1,6 +1,7 @@
 """Commands that look after a workspace's releases."""
 
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,12 +14,13 @@ from .output import print_json, print_table, progress_bars
 if TYPE_CHECKING:
     from wordvec_tasks.release.workspace import Workspace
 
-app = typer.Typer(rich_help_panel="Keep")
+app = typer.Typer()
+command = partial(app.command, rich_help_panel="Keep")
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A release's id, the start of one, latest or previous.")]
 
 
-@app.command()
+@command()
 def releases(workspace: Folder = None, json: Json = False, debug: Debug = False) -> None:
     """List the releases, newest first."""
     space = _existing(workspace_path(workspace))
@@ -30,7 +32,7 @@ def releases(workspace: Folder = None, json: Json = False, debug: Debug = False)
         print_table(([row[column] for column in columns] for row in rows), columns)
 
 
-@app.command()
+@command()
 def promote(
     id: Id, config: Config = None, overrides: Overrides = None, workspace: Folder = None, debug: Debug = False
 ) -> None:
@@ -45,11 +47,18 @@ def promote(
         mirror = settings.publish.to or space.status(space.latest_id() or id).mirror
         if mirror and "***" in mirror:
             raise SettingsError(f"latest is mirrored to {mirror}; give its credentials with --set publish.to=URL")
+        left = space.latest_id()
         upkeep.promote(space, id, mirror)
+        ids_now, ids_before = (_describe(space, release)["ids"] or 0 for release in (id, left or id))
     print(f"Release {id} is latest.")
+    if ids_before > ids_now:
+        print(
+            f"Release {left} had more ids, which the next refresh may give to other words. "
+            f"If a model was trained on it, run once with --set vocabulary.extend={left}."
+        )
 
 
-@app.command()
+@command()
 def verify(release: ReleaseId = None, workspace: Folder = None, json: Json = False, debug: Debug = False) -> None:
     """Hash the files of every release, or of one, and compare them with its manifest."""
     from wordvec_tasks.release import upkeep
@@ -65,7 +74,7 @@ def verify(release: ReleaseId = None, workspace: Folder = None, json: Json = Fal
         raise ReleaseError(f"damaged: {', '.join(damaged)}. `wordvec run` mends the files that it builds again")
 
 
-@app.command()
+@command()
 def reproduce(
     id: Id, overrides: Overrides = None, workspace: Folder = None, json: Json = False, debug: Debug = False
 ) -> None:
@@ -88,7 +97,7 @@ def reproduce(
         raise ReleaseError(f"release {id} came out differently in {', '.join(result.different)} ({cause})")
 
 
-@app.command()
+@command()
 def gc(
     keep: Annotated[
         int | None,

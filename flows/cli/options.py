@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wordvec_tasks.settings.file import DEFAULT_WORKSPACE, read_settings_file
+from wordvec_tasks.settings.file import DEFAULT_WORKSPACE, PRESETS, read_settings_file
 
 if TYPE_CHECKING:
     from wordvec_tasks.query.release import Release
@@ -19,13 +19,13 @@ Folder = Annotated[
 Config = Annotated[
     Path | None, typer.Option("--config", "-c", metavar="FILE", help="A settings file. Default: ./wordvec.toml.")
 ]
-Preset = Annotated[str | None, typer.Option(metavar="NAME", help="Start from textbook or word2vec-basic.")]
+Preset = Annotated[
+    str | None, typer.Option(metavar="NAME", help=f"Start from {' or '.join(PRESETS)}.", autocompletion=lambda: PRESETS)
+]
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. May be repeated.")
 ]
-Sources = Annotated[
-    list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Files, folders, globs or URLs, in order.")
-]
+Sources = Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="Files, folders, globs or URLs, in order.")]
 ReleaseId = Annotated[str | None, typer.Option("--release", metavar="ID", help="A release. Default: the latest.")]
 Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -50,7 +50,7 @@ def progress_bars() -> Iterator[None]:
     def watch(stage: str, finished: int, submitted: int) -> None:
         bars.update(ids[""], visible=False)
         if stage not in ids:
-            ids[stage] = bars.add_task(stage)
+            ids[stage] = bars.add_task(stage, total=submitted)
         bars.update(ids[stage], completed=finished, total=submitted)
 
     with bars:

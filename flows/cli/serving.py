@@ -1,10 +1,12 @@
 """Commands that stay up: the Prefect UI, alone or with scheduled refreshes."""
 
+import re
 import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
 
     from wordvec_tasks.settings.operations import ScheduleSettings
 
-app = typer.Typer(rich_help_panel="Build")
+app = typer.Typer()
+command = partial(app.command, rich_help_panel="Build")
 
 Port = Annotated[
     int | None, typer.Option(min=0, max=65535, metavar="N", help="The UI's port. Default: 4200, or else a free one.")
@@ -32,7 +35,7 @@ Port = Annotated[
 _DEFAULT_PORT = 4200
 
 
-@app.command()
+@command()
 def serve(
     sources: Sources = None,
     config: Config = None,
@@ -80,7 +83,7 @@ def serve(
                     supervisor.stop()
 
 
-@app.command()
+@command()
 def ui(port: Port = None, workspace: Folder = None, debug: Debug = False) -> None:
     """Show the workspace's runs in the Prefect UI."""
     from wordvec_tasks.release.workspace import Workspace
@@ -142,6 +145,6 @@ def _plan(deployment: "DeploymentResponse", schedule: "ScheduleSettings") -> str
 def _print_run(run: "FlowRun", verdict: str, dropped: int) -> None:
     took = f" after {run.total_run_time.total_seconds():,.1f} s" if run.start_time else ""
     what = verdict or (run.state and run.state.message) or ""
-    what = what.removeprefix("Flow run encountered an exception: ")
+    what = re.sub(r"^Flow run encountered an exception: \w+: ", "", what)
     skipped = f" ({dropped:,} missed tick{'s' * (dropped > 1)} skipped)" if dropped else ""
     print(printable(redact(f"{datetime.now():%Y-%m-%d %H:%M:%S} {run.state_name}{took}{skipped}: {what}")), flush=True)

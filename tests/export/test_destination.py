@@ -1,5 +1,6 @@
 import json
 import os
+import re
 
 import pytest
 
@@ -52,12 +53,18 @@ def test_a_missing_stage(build, tmp_path):
 def test_command(workspace, wordvec, tmp_path):
     done = wordvec("export", "synonyms", "s.txt", "--top", "1", "-w", workspace, "--json")
     assert json.loads(done.stdout) == {"files": ["s.txt"]}
-    assert any(
-        line.startswith("red => red, ") and line.count(",") == 1
-        for line in (tmp_path / "s.txt").read_text("utf-8").splitlines()
-    )
+    assert re.search(r"(?m)^(red|green|blue|pink) => \1, \w+$", (tmp_path / "s.txt").read_text("utf-8"))
     for arguments, message in (["csv", "x"], "the formats are"), (["glove", "x", "--top", "3"], "no option top"):
         done = wordvec("export", *arguments, "-w", workspace)
         assert (done.returncode, message in done.stderr) == (2, True)
-    described = wordvec("export", "--help").stdout
+    described = wordvec("export", "--help", env={"COLUMNS": "200"}).stdout
     assert all(format in described for format in FORMATS)
+
+
+@pytest.mark.parametrize("name", ["in/a.txt", "terms.txt"])
+def test_an_input_of_the_release_is_never_overwritten(build, tmp_path, name):
+    (tmp_path / "terms.txt").write_text("new york")
+    release = build("in new york", {"preprocess.dictionary": tmp_path / "terms.txt"})
+    with pytest.raises(SettingsError, match="inputs"):
+        release.export("glove", tmp_path / name)
+    assert (tmp_path / name).read_text().endswith("new york")

@@ -86,7 +86,7 @@ def read_synonyms(file):
 
 def test_synonyms_hold_odd_words(release, tmp_path):
     rules = read_synonyms(*release.export("synonyms", tmp_path / "s.txt", top=30, min_score=-1))
-    terms = {word.replace("_", " ") for word in release.words} - {"no word", "...", "unit\x1fsep"}
+    terms = {word.replace("_", " ") for word in release.words} - {"no word", "...", "-2+3", "unit\x1fsep"}
     assert set(rules) == terms
     assert all(targets[0] == word and set(targets) == terms for word, targets in rules.items())
 
@@ -98,7 +98,9 @@ def test_synonym_thresholds(release, tmp_path, caplog):
         return read_synonyms(*release.export("synonyms", tmp_path / "s.txt", **options))
 
     assert set(synonyms()["red"]) - {"line"} == {"red", "green", "blue", "pink"}
-    assert synonyms(top=1)["red"] == ["red", near[0][0]]
+    pairs = synonyms(top=1)
+    assert pairs
+    assert all(pairs[other] == [other, word] for word, other in pairs.values())
     assert synonyms(min_score=near[1][1])["red"] == ["red", near[0][0], near[1][0]]
     assert set(synonyms(min_count=150)) - {"line"} == {"red", "green", "blue", "pink"}
     assert synonyms(min_count=10**6) == {}

@@ -51,7 +51,7 @@ def test_equals_the_naive_matrix_across_split_documents_and_workers(documents, o
 
 @given(st.lists(naive.documents_of_ids(SIZE), min_size=1, max_size=6), options)
 def test_shards_counted_together_or_apart_give_the_naive_matrix(shards, options):
-    weights, corpora = Weights.of(CooccurrenceSettings(**options)), [Corpus.from_documents(s) for s in shards]
+    weights, corpora = Weights.of(CooccurrenceSettings(**options)), [naive.corpus(s) for s in shards]
 
     def counted(corpora):
         return count.Concordance.of(corpora, SIZE, drop_unk=options["unk"] == "drop").count(range(SIZE), weights)
@@ -71,7 +71,7 @@ def test_columns_across_the_whole_bitmap():
 def test_harmonic_weights_past_the_exact_range_are_close():
     documents = [list(np.random.default_rng(0).integers(0, SIZE, 200))]
     options = {"window": 100, "weighting": "harmonic"}
-    matrix = count_cooccurrences(Corpus.from_documents(documents), SIZE, CooccurrenceSettings(**options))
+    matrix = count_cooccurrences(naive.corpus(documents), SIZE, CooccurrenceSettings(**options))
     np.testing.assert_allclose(matrix.toarray(), naive.cooccurrence(documents, SIZE, **options), rtol=1e-7)
 
 
@@ -109,7 +109,7 @@ def test_sums_that_could_overflow_are_refused():
 
 def test_an_id_outside_the_vocabulary_is_refused():
     with pytest.raises(DataError, match="id 5"):
-        count_cooccurrences(Corpus.from_documents([[0, 5]]), 5)
+        count_cooccurrences(naive.corpus([[0, 5]]), 5)
 
 
 def test_the_expected_number_of_cells_is_right_for_words_in_random_order():

@@ -1,8 +1,7 @@
 """Documents as ids, in the form that the kernels read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -34,10 +33,6 @@ class Corpus:
         for name, array in ("ids", np.array(ids, np.int32)), ("offsets", np.array(offsets, np.int64)):
             array.flags.writeable = False
             object.__setattr__(self, name, array)
-
-    @classmethod
-    def from_documents(cls, documents: Sequence[Sequence[int]]) -> Self:
-        return cls(np.array(list(chain.from_iterable(documents))), offsets_of(np.array([len(d) for d in documents])))
 
     @classmethod
     def from_tables(cls, tables: Iterable[pa.Table]) -> Self:

@@ -24,6 +24,7 @@ _SCORE_NAME = re.compile(
     r"(?:human|gold|mean|average|avg|sim|similarity|relatedness|score|rating)+|simlex(?:999)?|相似度"
 )
 _PART_OF_SPEECH = re.compile(r"(.+)-[nvjar]", re.IGNORECASE)
+_MOST_HEADINGS = 10
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ class _Table:
         start = next((at for at, row in enumerate(self.rows) if fits(row)), None)
         if start is None:
             raise DataError(f"{self.path}: no line has {needs}")
+        if start > _MOST_HEADINGS:
+            raise DataError(f"{self.path}: none of the first {start} lines has {needs}")
         for row in self.rows[:start]:
             if not any(_SCORE_NAME.fullmatch(name) or _WORD_NAME.fullmatch(name) for name in map(_plain, row.cells)):
                 log.warning("%s, line %d is taken for a heading, since it lacks %s.", self.path, row.line, needs)

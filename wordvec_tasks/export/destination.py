@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.workspace import MARKER, Workspace
 from wordvec_tasks.store.files import replacing, sync
 
@@ -13,8 +14,13 @@ _PACKED = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 
 
 @contextmanager
-def writing(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Yield a name to write to for each path. No file is replaced until all are written."""
+def writing(paths: Sequence[Path], release: Release | None = None) -> Iterator[list[Path]]:
+    """Yield a name to write to for each path. No file is replaced until all are written.
+
+    None may be a file that `release` was made from.
+    """
+    if release:
+        _spare_inputs(paths, release)
     targets = [_checked(path) for path in paths]
     with ExitStack() as stack:
         drafts = [stack.enter_context(replacing(target)) for target in targets]
@@ -23,7 +29,24 @@ def writing(paths: Sequence[Path]) -> Iterator[list[Path]]:
             sync(draft)
 
 
+def _spare_inputs(paths: Sequence[Path], release: Release) -> None:
+    settings = release.manifest.settings
+    named = [*settings["ingest"]["sources"], settings["preprocess"]["stopwords"], settings["preprocess"]["dictionary"]]
+    inputs = {Path(entry).expanduser().resolve() for entry in named if entry}
+    sources = tuple(f"/{source['name']}" for source in release.manifest.sources)
+    for path in paths:
+        target = path.expanduser().resolve()
+        if target in inputs or (
+            target.exists() and inputs.intersection(target.parents) and str(target).endswith(sources)
+        ):
+            raise SettingsError(
+                f"{path} is one of this release's inputs, and would be overwritten; choose another name"
+            )
+
+
 def _checked(path: Path) -> Path:
+    if str(path) == "-":
+        raise SettingsError("this cannot be written to standard output; give a file's name")
     target = path.expanduser().resolve()
     if target.exists() and not target.is_file():
         raise SettingsError(f"{path} is {'a folder' if target.is_dir() else 'no regular file'}; give a file's name")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordvec_tasks.compute.arrays import Array, Doubles, Longs
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.errors import require_range
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,7 @@ def strongest_contexts(
     id: int, row: tuple[Array, Array], words: Sequence[str], counts: Longs, first_word: int, top: int
 ) -> list[Collocate]:
     """From the columns and cells of the word's row. Neither UNK nor the word itself is listed."""
-    if top < 1:
-        raise SettingsError(f"top must be at least 1, not {top}")
+    require_range("top", top, 1)
     columns, cells = (values[row[0] >= first_word] for values in row)
     # Word counts stand in for the columns' sums, which would take a pass over the whole matrix.
     scores = _log_likelihood(cells, cells.sum() * (counts[columns] / counts[first_word:].sum()))

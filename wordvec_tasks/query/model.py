@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Array, Floats, Ids, Longs
-from wordvec_tasks.errors import SettingsError, UnknownWordError
+from wordvec_tasks.errors import UnknownWordError, require_range
 from wordvec_tasks.query.collocates import Collocate, strongest_contexts
 from wordvec_tasks.query.space import Space
 from wordvec_tasks.similarity.cosine import cosine
@@ -71,6 +71,10 @@ class Model(ABC):
     @cached_property
     def word_to_id(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
+
+    @cached_property
+    def id_to_word(self) -> dict[int, str]:
+        return dict(enumerate(self.words))
 
     @cached_property
     def counts(self) -> Longs:
@@ -144,8 +148,7 @@ class Model(ABC):
         return self.cooccurrence.indptr, self.cooccurrence.indices, self.cooccurrence.data
 
     def _nearest(self, space: Space, query: Array, top: int, given: list[int]) -> Scored:
-        if top < 1:
-            raise SettingsError(f"top must be at least 1, not {top}")
+        require_range("top", top, 1)
         return self._scored(*space.nearest(query, top, [*given, *range(self.first_word)]))
 
     def _scored(self, ids: Array, scores: Array) -> Scored:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordvec_tasks.compute.arrays import Array, Doubles, Ids, Longs, offsets_of
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.errors import require_range
 from wordvec_tasks.preprocess.duplicates import fingerprint, later_copies
 from wordvec_tasks.preprocess.lexicon import Lexicon
 from wordvec_tasks.preprocess.patterns import HAN
@@ -56,10 +56,10 @@ def find_phrases(
     release: "Release", lexicon: Lexicon, top: int | None, min_count: int, min_score: float, max_words: int
 ) -> list[Phrase]:
     """See `Release.phrases`."""
-    if (top is not None and top < 1) or min_count < 2 or not 2 <= max_words <= _LONGEST or not -1 <= min_score <= 1:
-        raise SettingsError(
-            f"top must be at least 1, min_count at least 2, min_score from -1 to 1 and max_words from 2 to {_LONGEST}"
-        )
+    require_range("top", 1 if top is None else top, 1)
+    require_range("min_count", min_count, 2)
+    require_range("min_score", min_score, -1, 1)
+    require_range("max_words", max_words, 2, _LONGEST)
     rules = rules_for(PreprocessSettings.model_validate(release.manifest.settings["preprocess"]), lexicon)
     known = zip(release.words[release.first_word :], release.counts[release.first_word :].tolist(), strict=True)
     # A word that starts with a mark could be read as a comment, a quotation or a formula.

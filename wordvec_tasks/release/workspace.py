@@ -95,7 +95,7 @@ class Workspace:
         earlier = takewhile(lambda other: other != id, self.release_ids())
         if good := [other for other in earlier if not (self.status(other).held or self.status(other).rolled_back)]:
             return good[-1]
-        raise ReleaseError(f"no release was published before {id}; `wordvec releases` lists them all")
+        raise ReleaseError(f"no release was published before {id}; name one that `wordvec releases` lists")
 
     def point_latest_at(self, id: str) -> None:
         with temporary_in(self.root) as displaced, replacing(self.latest) as link:

@@ -10,6 +10,7 @@ from wordvec_tasks.urls import is_url
 
 DEFAULT_FILE = Path("wordvec.toml")
 DEFAULT_WORKSPACE = "artifacts"
+PRESETS = ("textbook", "word2vec-basic")
 
 _PATH_KEYS = ("workspace", "ingest.sources", "preprocess.stopwords", "preprocess.dictionary", "publish.to")
 

@@ -13,12 +13,10 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from wordvec_tasks.errors import SettingsError
-from wordvec_tasks.settings.file import read_settings_file
+from wordvec_tasks.settings.file import PRESETS, read_settings_file
 from wordvec_tasks.settings.section import Section
 from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.urls import redact
-
-PRESETS = ("textbook", "word2vec-basic")
 
 # TOML has no null, yet a later layer must be able to unset what an earlier one set.
 _UNSET = "none"

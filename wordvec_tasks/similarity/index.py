@@ -9,7 +9,7 @@ import pyarrow as pa
 from wordvec_tasks.compute.arrays import Longs
 from wordvec_tasks.compute.sparse import checked_counts
 from wordvec_tasks.compute.threads import stream, usable_cores
-from wordvec_tasks.errors import DataError, SettingsError
+from wordvec_tasks.errors import DataError, require_range
 from wordvec_tasks.similarity.cosine import inverse_norms
 from wordvec_tasks.similarity.dense import DenseSearch
 from wordvec_tasks.similarity.heaps import EMPTY, pack_zero_scores, unpack
@@ -30,8 +30,7 @@ def best_of_share(
     rows: Any, top: int, has_unk: bool, share: int = 0, shares: int = 1, workers: int | None = None
 ) -> Longs:
     """Each word's best `top` keys among one of `shares` equal shares of all pairs; `merge_best` joins shares."""
-    if top < 1:
-        raise SettingsError(f"top must be at least 1, not {top}")
+    require_range("top", top, 1)
     rows = checked_counts(rows) if hasattr(rows, "tocsr") else np.asarray(rows, np.float32)
     if rows.ndim != 2 or 0 in rows.shape:
         raise DataError(f"neighbours need a matrix with a row per word, not shape {rows.shape}")

@@ -1,26 +1,25 @@
-"""Commands that measure a release on others' benchmarks, and hand it to others' tools."""
+"""The command that scores a release on published benchmarks."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..notices import printable
 from .options import Debug, Folder, Json, ReleaseId, opened
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
     from wordvec_tasks.evaluate.scores import AnalogyScore, Coverage
 
-app = typer.Typer(rich_help_panel="Measure and export")
+app = typer.Typer()
+command = partial(app.command, rich_help_panel="Measure and export")
 
-_FORMATS = "word2vec, word2vec-binary, glove, glove-cooccurrence, projector, synonyms or batches."
 
-
-@app.command()
+@command()
 def evaluate(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Word pairs with scores, or analogies.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Word pairs with scores, or analogies.")],
     column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The score's column, by name or from 1, where that is in doubt.")
     ] = None,
@@ -45,28 +44,6 @@ def evaluate(
         print()
     if analogies:
         print_table(analogies, ["analogies", "covered", "of", "coverage", "3CosAdd", "3CosMul"])
-
-
-@app.command()
-def export(
-    format: Annotated[str, typer.Argument(metavar="FORMAT", help=_FORMATS)],
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, or a folder for a format of several files.")],
-    top: Annotated[int | None, typer.Option(min=1, metavar="N", help="synonyms: most for a word. Default: 5.")] = None,
-    min_score: Annotated[float | None, typer.Option(metavar="X", help="synonyms: lowest cosine. Default: 0.7.")] = None,
-    min_count: Annotated[int | None, typer.Option(metavar="N", help="synonyms: skip rarer words. Default: 10.")] = None,
-    release: ReleaseId = None,
-    workspace: Folder = None,
-    json: Json = False,
-    debug: Debug = False,
-) -> None:
-    """Write the release in another tool's format."""
-    options = {"top": top, "min_score": min_score, "min_count": min_count}
-    given = {name: value for name, value in options.items() if value is not None}
-    files = list(map(str, opened(workspace, release).export(format, path, **given)))
-    if json:
-        print_json({"files": files})
-    else:
-        print(*map(printable, files), sep="\n")
 
 
 def _coverage(score: "Coverage") -> list[object]:

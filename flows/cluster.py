@@ -1,8 +1,12 @@
 """The Dask engine."""
 
 import logging
+import signal
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
+from threading import Event, Thread
 from typing import Any
 
 from prefect.task_runners import TaskRunner
@@ -12,8 +16,11 @@ from wordvec_tasks.errors import SettingsError, WordvecError
 from wordvec_tasks.settings.operations import ExecutionSettings
 from wordvec_tasks.urls import redact
 
+log = logging.getLogger("wordvec")
+
 _CONNECT_SECONDS = 10
-_FIRST_WORKER_SECONDS = 120
+_POLL_SECONDS = 2.0
+_WORKER_SECONDS = 120
 
 
 @contextmanager
@@ -37,12 +44,50 @@ def start_cluster(execution: ExecutionSettings) -> Iterator[tuple[TaskRunner[Any
             "memory_limit": None,
             "silence_logs": logging.CRITICAL,
         }
+        # Started now, since starting it later would unblock Ctrl-C for the workers.
+        resource_tracker.ensure_running()
         runner = DaskTaskRunner(cluster_kwargs=local)
     with ExitStack() as stack:
         try:
-            stack.enter_context(runner)
-            runner.client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+            with _deaf_children():
+                stack.enter_context(runner)
+            runner.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except OSError as error:
             message = f"the Dask scheduler at {execution.address} is down or has no worker ({error})"
             raise WordvecError(redact(f"{message}; check execution.address")) from None
-        yield runner, execution.workers or sum(runner.client.nthreads().values())
+        done, deserted = Event(), Event()
+        Thread(target=_watch_workers, args=[runner.client, done, deserted], daemon=True).start()
+        stack.callback(done.set)
+        try:
+            yield runner, execution.workers or sum(runner.client.nthreads().values())
+        except BaseException:
+            if deserted.is_set():
+                raise WordvecError("the Dask cluster has no worker left; start some, and run again") from None
+            raise
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Ctrl-C goes to the whole process group. Workers end with this process anyway, and need print no traceback."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _watch_workers(client: Any, done: Event, deserted: Event) -> None:
+    """Dask would wait for ever. Closing the client cancels what the flow is waiting for."""
+    last_seen, warned = time.monotonic(), False
+    while not done.wait(_POLL_SECONDS):
+        with suppress(OSError):
+            if client.nthreads():
+                last_seen, warned = time.monotonic(), False
+                continue
+        if not warned:
+            log.warning("The Dask cluster has no worker. Waiting up to %d s for one.", _WORKER_SECONDS)
+            warned = True
+        if time.monotonic() - last_seen > _WORKER_SECONDS:
+            deserted.set()
+            client.close()
+            return

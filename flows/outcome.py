@@ -21,6 +21,8 @@ class Outcome:
     """Why the release did not become `latest`, if it did not."""
     extends_previous: bool | None
     """Whether every word of the previous release kept its id; None if there is nothing to compare."""
+    same_sources: bool
+    """Whether the previous release came from the same `ingest.sources`, so that the checks compared the two."""
 
 
 class HeldBackError(ReleaseError):

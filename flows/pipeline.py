@@ -55,6 +55,7 @@ class Pipeline:
         self.statistics |= {
             "documents": _summed(groups, "documents"),
             "dropped": _by_reason(groups),
+            "repaired": _summed(groups, "repaired"),
             "ignored": [*plan.ignored, *_listed(groups, "ignored")],
             "skipped": _listed(groups, "skipped"),
         }
@@ -121,7 +122,8 @@ class Pipeline:
             ]
         )
         self.files |= part_names("tokens", [shard["tokens"] for shard in tokens])
-        self.statistics |= {name: _summed(tokens, name) for name in ("documents", "tokens", "repaired")}
+        self.statistics |= {name: _summed(tokens, name) for name in ("documents", "tokens")}
+        self.statistics["repaired"] = self.statistics.get("repaired", 0) + _summed(tokens, "repaired")
         self.statistics["dropped"] = _by_reason(tokens, self.statistics.get("dropped"))
         if not self.statistics["tokens"]:
             raise DataError(self._no_tokens())

@@ -13,6 +13,7 @@ from wordvec_tasks.query.opening import open_folder
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.checks import Check, run_checks
 from wordvec_tasks.release.manifest import REPORT, VOCABULARY, Manifest, release_id
+from wordvec_tasks.release.mending import keep_spares
 from wordvec_tasks.release.publish import drafting, relink
 from wordvec_tasks.release.upkeep import collect_garbage
 from wordvec_tasks.release.workspace import Status, Workspace
@@ -38,9 +39,8 @@ def publish_release(
     manifest = _manifest(built, previous, inherited)
     sources = _spellings(built.settings.ingest.sources)
     release = Release(manifest, lambda name: workspace.store.path(manifest.files[name]), "")
-    checks = run_checks(
-        release, previous if _same_sources(workspace, previous, sources) else None, built.settings.checks
-    )
+    comparable = previous if _same_sources(workspace, previous, sources) else None
+    checks = run_checks(release, comparable, built.settings.checks)
     changes = diff(previous, release) if previous and previous.id != release.id else None
 
     if not (_open_whole(workspace, manifest.id) and (workspace.releases / manifest.id / REPORT).exists()):
@@ -48,18 +48,24 @@ def publish_release(
             (draft / REPORT).write_text(render_report(release, previous, checks, changes=changes), "utf-8")
 
     rolled_back = scheduled and workspace.status(manifest.id).rolled_back
-    held = None if previous and previous.id == manifest.id else _objection(manifest, previous, checks, rolled_back)
+    held = None
+    if (latest := workspace.latest_id()) != manifest.id:
+        held = _objection(manifest, previous, checks, rolled_back)
+        if latest and previous is None:
+            checks.append(Check("latest_is_readable", 0, 1, passed=False))
+            held = f"the manifest of latest, {latest}, is damaged, so nothing could be checked against it"
     mirror = built.settings.publish.to
     cache = sorted(built.engine.files - set(manifest.files.values()))
-    status = Status(time.time(), sources, mirror and _spellings([mirror])[1], cache, held, rolled_back)
+    status = Status(
+        time.time(), sources, mirror and _spellings([mirror])[1], cache, held, rolled_back, str(workspace.root)
+    )
+    keep_spares(workspace, manifest.id)
     workspace.set_status(manifest.id, status)
     if held is None:
         workspace.point_latest_at(manifest.id)
     stages: dict[str, Any] = {stage: built.engine.tallies[stage].summary() for stage in built.stages}
     extends = (manifest.id_mapping or {}).get("extends_previous")
-    outcome = Outcome(
-        manifest.id, stages, manifest.statistics, checks, previous.id if previous else None, held, extends
-    )
+    outcome = Outcome(manifest.id, stages, manifest.statistics, checks, latest, held, extends, comparable is not None)
     return outcome, changes
 
 
@@ -72,8 +78,8 @@ def mirror_latest(workspace: Workspace, settings: Settings) -> int:
 
 
 @RetriedTask
-def remove_old_releases(workspace: Workspace, keep: int) -> list[str]:
-    return collect_garbage(workspace, keep).removed
+def remove_old_releases(workspace: Workspace, settings: Settings) -> list[str]:
+    return collect_garbage(workspace, settings.publish.keep, settings.vocabulary.extend).removed
 
 
 def _open_whole(workspace: Workspace, id: str | None) -> Release | None:

@@ -5,14 +5,14 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 from prefect.runtime import flow_run
 
-from wordvec_tasks.errors import ReleaseError, SettingsError
+from wordvec_tasks.errors import RUN_MENDS_IT, ReleaseError, SettingsError
 from wordvec_tasks.preprocess.lexicon import read_lexicon
 from wordvec_tasks.query.opening import open_folder
 from wordvec_tasks.release.manifest import VOCABULARY
+from wordvec_tasks.release.mending import mend_latest
 from wordvec_tasks.release.workspace import LATEST, Workspace
 from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.settings.stages import Stage, stages_needed
-from wordvec_tasks.store.files import sha256_of
 from wordvec_tasks.urls import redact
 from wordvec_tasks.vocabulary.settings import VocabularySettings
 
@@ -39,7 +39,14 @@ def refresh(settings: Settings, only: list[Stage] | None = None) -> Outcome:
         sole_run(workspace),
         start_engine(workspace.store, settings.execution, dashboard.watch) as engine,
     ):
-        inherited = _inherited_words(workspace, settings.vocabulary)
+        mend_latest(workspace)
+        try:
+            inherited = _inherited_words(workspace, settings.vocabulary)
+        except ReleaseError as error:
+            cause = str(error).removesuffix(RUN_MENDS_IT)
+            raise ReleaseError(
+                f"vocabulary.extend: {cause}. Extend a release that `wordvec verify` finds whole"
+            ) from None
         pipeline = Pipeline(engine, settings, stages)
         pipeline.build(pipeline.ingest(), lexicon, inherited)
 
@@ -47,7 +54,7 @@ def refresh(settings: Settings, only: list[Stage] | None = None) -> Outcome:
         outcome, changes = engine.call("publish", publish_release, workspace, pipeline, len(inherited), scheduled)
         dashboard.show(workspace, outcome, changes)
         if settings.publish.keep:
-            engine.call("remove old releases", remove_old_releases, workspace, settings.publish.keep)
+            engine.call("remove old releases", remove_old_releases, workspace, settings)
         if settings.publish.to and not outcome.held:
             engine.call("mirror", mirror_latest, workspace, settings)
     if outcome.held and not all(check.passed for check in outcome.checks):
@@ -68,11 +75,6 @@ def _inherited_words(workspace: Workspace, settings: VocabularySettings) -> pa.A
         raise SettingsError(
             f"vocabulary.unk is {settings.unk!r}, but release {earlier.id}, in vocabulary.extend, has {unk!r}; "
             "use the same, or set vocabulary.extend to none to number the words afresh"
-        )
-    if sha256_of(earlier.path(VOCABULARY)) != earlier.manifest.files[VOCABULARY]:
-        raise ReleaseError(
-            f"the vocabulary of release {earlier.id}, which vocabulary.extend names, was altered; "
-            "restore it, or extend another release"
         )
     return pa.array(earlier.words, pa.string())
 

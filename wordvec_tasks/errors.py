@@ -2,6 +2,8 @@
 
 import errno
 
+RUN_MENDS_IT = "; `wordvec run` builds it anew"
+
 _LASTING = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EPERM, errno.ENAMETOOLONG, errno.ENOTDIR}
 
 

@@ -17,6 +17,7 @@ from wordvec_tasks.errors import DataError
 from wordvec_tasks.ingest.documents import documents_table
 from wordvec_tasks.preprocess.lexicon import read_lexicon
 from wordvec_tasks.preprocess.rules import split_text
+from wordvec_tasks.preprocess.scripts import check_segmentable, count_characters
 from wordvec_tasks.preprocess.tokenize import tokenize
 from wordvec_tasks.query.model import Model
 from wordvec_tasks.query.space import Space
@@ -48,6 +49,8 @@ class Analysis(Model):
         self.first_word = int(bool(settings.vocabulary.unk))
         self._lexicon = read_lexicon(settings.preprocess)
         self._tokens = tokenize(documents, settings.preprocess, self._lexicon)
+        self._word_counts = count_words(self._tokens)
+        check_segmentable([{"characters": count_characters(self._word_counts)}], settings.preprocess)
         self.corpus = Corpus.from_tables([encode_tokens(self._tokens, self._vocabulary, bool(self.first_word))])
 
     def __repr__(self) -> str:
@@ -77,7 +80,7 @@ class Analysis(Model):
 
     @cached_property
     def _vocabulary(self) -> pa.Table:
-        return build_vocabulary(count_words(self._tokens), self.settings.vocabulary)
+        return build_vocabulary(self._word_counts, self.settings.vocabulary)
 
     @cached_property
     def _space(self) -> Space:

@@ -5,7 +5,8 @@ import re
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 # A secret key may hold slashes, which people paste in unescaped.
 _USER = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:]+:(?!\d+/|//)\S*)@")
-_QUERY = re.compile(r"(\bhttps?://[^\s?]*\?)[^\s'\"]+", re.IGNORECASE)
+# Outside HTTP a question mark may be a glob's, unless a `key=` follows it.
+_QUERY = re.compile(r"(\bhttps?://[^\s?]*\?|://[^\s?]*\?(?=[\w.-]+=))[^\s'\"]+", re.IGNORECASE)
 
 
 def is_url(location: str) -> bool:

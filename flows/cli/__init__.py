@@ -55,6 +55,8 @@ def main() -> NoReturn:
     debug = "--debug" in sys.argv
     if not debug:
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+        # After Ctrl-C, the process that cleans up for Dask's workers would announce that it does.
+        os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
         os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
     log_to_stderr()
     _exit(_run(debug))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wordvec_tasks.errors import ReleaseError, SettingsError
+from wordvec_tasks.urls import redact
 
 from .options import Config, Debug, Folder, Json, Overrides, ReleaseId, chosen_settings, workspace_path
 from .output import print_json, print_table, progress_bars
@@ -44,13 +45,17 @@ def promote(
     with space.lock():
         id = space.resolve(id)
         # Readers of the mirror must see a rollback too.
-        mirror = settings.publish.to or space.status(space.latest_id() or id).mirror
+        last_run = space.status(space.latest_id() or id)
+        remembered = last_run.mirror if last_run.workspace == str(space.root) else None
+        mirror = settings.publish.to if "to" in settings.publish.model_fields_set else remembered
         if mirror and "***" in mirror:
             raise SettingsError(f"latest is mirrored to {mirror}; give its credentials with --set publish.to=URL")
         left = space.latest_id()
         upkeep.promote(space, id, mirror)
         ids_now, ids_before = (_describe(space, release)["ids"] or 0 for release in (id, left or id))
-    print(f"Release {id} is latest.")
+    print(f"Release {id} is latest" + (f", here and at {redact(mirror)}." if mirror else "."))
+    if last_run.mirror and not mirror:
+        print(f"The mirror at {last_run.mirror} was left alone; --set publish.to=URL updates it.")
     if ids_before > ids_now:
         print(
             f"Release {left} had more ids, which the next refresh may give to other words. "
@@ -64,8 +69,8 @@ def verify(release: ReleaseId = None, workspace: Folder = None, json: Json = Fal
     from wordvec_tasks.release import upkeep
 
     space = _existing(workspace_path(workspace))
-    ids = [space.resolve(release)] if release else dict.fromkeys([space.latest_id(), *space.release_ids()])
-    problems = {id: upkeep.verify(space, id) for id in ids if id}
+    ids = dict.fromkeys([space.resolve(release), *([] if release else space.release_ids())])
+    problems = {id: upkeep.verify(space, id) for id in ids}
     if json:
         print_json([{"release": id, "ok": not found, "problems": found} for id, found in problems.items()])
     else:
@@ -101,9 +106,7 @@ def reproduce(
 def gc(
     keep: Annotated[
         int | None,
-        typer.Option(
-            min=0, metavar="N", help="Keep the N newest releases beside latest. Default: publish.keep, or all."
-        ),
+        typer.Option(min=0, metavar="N", help="Keep the N newest releases, and latest. Default: publish.keep, or all."),
     ] = None,
     workspace: Folder = None,
     json: Json = False,
@@ -115,7 +118,7 @@ def gc(
     settings = chosen_settings(workspace)
     space = _existing(settings.workspace)
     with space.lock():
-        collected = collect_garbage(space, settings.publish.keep if keep is None else keep)
+        collected = collect_garbage(space, settings.publish.keep if keep is None else keep, settings.vocabulary.extend)
     if json:
         print_json(collected)
         return
@@ -129,7 +132,7 @@ def _existing(path: str) -> "Workspace":
     from wordvec_tasks.release.workspace import Workspace
 
     space = Workspace(path)
-    if not space.releases.is_dir():
+    if not space.exists():
         raise ReleaseError(f"{path} is not a workspace; make one with `wordvec run`, or name a --workspace")
     return space
 

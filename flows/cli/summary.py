@@ -20,6 +20,12 @@ def print_outcome(outcome: Outcome) -> None:
         print(printable(line))
     if outcome.extends_previous is False:
         print(f"Ids differ from those of {outcome.previous}; vocabulary.extend keeps them stable.")
+    if outcome.previous not in (None, outcome.release) and not outcome.same_sources:
+        print(f"Not checked against {outcome.previous}, which came from other ingest.sources.")
+    if not outcome.held:
+        for check in outcome.checks:
+            if not check.passed:
+                print(f"It was latest already, but {check}.")
     if outcome.held:
         print(f"Release {outcome.release} is kept, and latest stays as it was: {outcome.held}.")
     else:

@@ -130,7 +130,8 @@ def _environment(home: Path, address: Address, with_ui: bool) -> dict[str, str]:
     fixed = {
         "PREFECT_HOME": str(home),
         "PREFECT_PROFILES_PATH": str(home / "profiles.toml"),
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home / 'prefect.db'}",
+        # Relative to the server's current folder, since a path with `?` or `%` in it would be misread as a URL.
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///prefect.db",
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         # Notifications need a server that stays up, and starting their services takes a third of a second.
         "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(with_ui),

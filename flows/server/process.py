@@ -77,6 +77,7 @@ async def _prepare_database(home: Path) -> None:
     from prefect.server.database import provide_database_interface
 
     database, migrated = home / "prefect.db", home / f"migrated-{version('prefect')}"
+    _set_aside_if_damaged(database)
     if migrated.exists() and database.exists():
         return
     template, is_new = user_cache() / f"prefect-{version('prefect')}.db", not database.exists()
@@ -92,6 +93,21 @@ async def _prepare_database(home: Path) -> None:
     for earlier in home.glob("migrated-*"):
         earlier.unlink()
     migrated.touch()
+
+
+def _set_aside_if_damaged(database: Path) -> None:
+    """A lost history must not stop the runs."""
+    if not database.exists():
+        return
+    try:
+        with closing(sqlite3.connect(database)) as connection:
+            connection.execute("SELECT 1 FROM flow_run LIMIT 1")
+    except sqlite3.DatabaseError as error:
+        # A database that is merely busy or out of room is not damaged.
+        if error.sqlite_errorcode in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
+            print(f"{database} is damaged ({error}), and is set aside.", flush=True)
+            for file in database.parent.glob(f"{database.name}*"):
+                file.replace(file.with_name(f"damaged-{file.name}"))
 
 
 async def _end_of_input() -> None:

@@ -11,6 +11,8 @@ import pytest
 from distributed import Client
 from watching import built, eventually, processes_in, whole_latest
 
+from wordvec_tasks import WordvecError
+
 DASK = str(Path(sys.executable).with_name("dask"))
 SETTINGS = {"vectors.dimensions": 20}
 
@@ -71,3 +73,12 @@ def test_a_local_cluster_splits_the_stages_and_leaves_no_process(wordvec, run, t
     assert outcome["release"] == on_threads.release
     assert (outcome["stages"]["cooccurrence"]["built"], outcome["stages"]["similarity"]["built"]) == (2 + 1 + 1, 2 + 1)
     eventually(lambda: not processes_in(tmp_path), seconds=10)
+
+
+@pytest.mark.slow
+def test_a_cluster_that_loses_every_worker_fails_the_run(run, cluster, monkeypatch):
+    client, workers = cluster
+    monkeypatch.setattr("wordvec_flows.cluster._WORKER_SECONDS", 3)
+    monkeypatch.setattr("wordvec_flows.refresh_flow.Dashboard.watch", lambda *_: [worker.kill() for worker in workers])
+    with pytest.raises(WordvecError, match="no worker left"):
+        run(overrides={"execution.engine": "dask", "execution.address": client.scheduler.address})

@@ -119,3 +119,13 @@ def test_the_own_server_answers_no_other_site(server):
     assert httpx.get(f"{server}/api/health", headers={"Host": "rebound.example"}).status_code == 400
     answer = httpx.get(f"{server}/api/health", headers={"Origin": "https://other.example"})
     assert "access-control-allow-origin" not in answer.headers
+
+
+def test_an_odd_path_and_a_damaged_history_stop_nothing(wordvec, tmp_path):
+    (tmp_path / "a.txt").write_text("a b c")
+    workspace = tmp_path / "what? 100%20"
+    (workspace / "history").mkdir(parents=True)
+    (workspace / ".wordvec-workspace").touch()
+    (workspace / "history/prefect.db").write_text("not a database" * 99)
+    assert wordvec("run", "a.txt", "-w", workspace, "--only", "ingest").returncode == 0
+    assert history(workspace, "select state_name from flow_run") == [("Completed",)]

@@ -81,3 +81,21 @@ def test_a_damaged_latest_fails_the_check_that_needs_it_and_blocks_nothing_else(
     with pytest.raises(HeldBackError, match="min_neighbor_overlap"):
         run(TEXT + "w1 w2", {"checks.min_neighbor_overlap": 0.1})
     assert run().release == whole_latest(tmp_path / "artifacts")
+
+
+@pytest.mark.parametrize("lost", ["latest", "latest/manifest.json", "latest/vocabulary.parquet"])
+def test_damage_to_latest_turns_off_neither_the_checks_nor_the_stable_ids(run, build, tmp_path, lost):
+    extend, path = {"vocabulary.extend": "latest"}, tmp_path / "artifacts" / lost
+    words = build(TEXT, extend).words
+    path.unlink() if lost == "latest" else overwrite(path, b"x")
+    with pytest.raises(HeldBackError, match="max_token_drop"):
+        run(TRUNCATED, extend)
+    assert build("new " * 999 + TEXT, extend).words == [*words, "new"]
+
+
+def test_nothing_passes_unchecked_when_latest_is_beyond_mending(run, tmp_path):
+    run(TEXT)
+    for manifest in tmp_path.glob("artifacts/**/*manifest.json"):
+        overwrite(manifest, b"x")
+    with pytest.raises(HeldBackError, match="damaged"):
+        run(TRUNCATED)

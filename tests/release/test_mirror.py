@@ -1,5 +1,6 @@
 import json
 import pickle
+import shutil
 
 import boto3
 import fsspec
@@ -85,8 +86,11 @@ def test_a_damaged_download_is_refused(build, tmp_path):
         open_release(tmp_path / "mirror").most_similar("w1")
 
 
-def test_a_rollback_reaches_the_mirror(run, wordvec, tmp_path):
+def test_a_rollback_reaches_the_mirror_but_not_from_a_copy(run, wordvec, tmp_path):
     old, _ = (run(text, {"publish.to": tmp_path / "mirror"}) for text in (TEXT, TEXT + "more"))
+    shutil.copytree(tmp_path / "artifacts", tmp_path / "copy", symlinks=True)
+    assert "left alone" in wordvec("promote", old.release, "-w", "copy").stdout
+    assert open_release(tmp_path / "mirror").id != old.release
     assert wordvec("promote", old.release).returncode == 0
     assert open_release(tmp_path / "mirror").id == old.release
 

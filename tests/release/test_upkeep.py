@@ -8,8 +8,9 @@ import pytest
 from watching import built, overwrite, whole_latest
 
 from wordvec_flows import reproduce
+from wordvec_flows.outcome import HeldBackError
 from wordvec_tasks import open_release
-from wordvec_tasks.errors import NewerFormatError
+from wordvec_tasks.errors import NewerFormatError, ReleaseError, SettingsError
 from wordvec_tasks.release.upkeep import collect_garbage, promote, verify
 from wordvec_tasks.release.workspace import Workspace
 
@@ -106,3 +107,34 @@ def test_gc_removes_the_downloads_that_latest_was_not_made_from(run, workspace, 
         run(overrides={"ingest.sources": f"http://{served_folder}/{name}"})
     collect_garbage(workspace, keep=None)
     assert [copy.read_text() for copy in workspace.store.downloads.iterdir()] == [TEXTS[1]]
+
+
+def test_gc_keeps_a_rollback_target_and_the_extended_release(run, workspace):
+    base = run(TEXTS[0]).release
+    settings = {"publish.keep": 2, "vocabulary.extend": base}
+    good = [run(text, settings).release for text in TEXTS[1:]]
+    for truncated in "w1 w2", "w1 w3":
+        with pytest.raises(HeldBackError):
+            run(truncated, settings)
+    assert workspace.release_ids()[:3] == [base, *good[1:]]
+    assert workspace.resolve("previous") == good[1]
+
+
+@pytest.mark.parametrize("name", ["latest", "status/weekly.md", "store/objects/mine", "releases/v1.zip"])
+def test_a_folder_with_its_own_use_for_our_names_is_left_alone(run, wordvec, workspace, name):
+    (workspace.root / name).parent.mkdir(parents=True)
+    (workspace.root / name).write_text("mine")
+    with pytest.raises(SettingsError, match="no workspace"):
+        run(TEXTS[0], {"publish.keep": 1})
+    assert wordvec("gc").returncode == 1
+    assert (workspace.root / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["cooccurrence.npz", "skipgram/part-00000.parquet"])
+def test_a_few_damaged_bytes_give_an_error_and_no_answer(build, name):
+    release = build(TEXTS[0], {"similarity.space": "counts"})
+    content = bytearray(release.path(name).read_bytes())
+    content[len(content) // 5 : len(content) // 5 + 4] = b"\x7f" * 4
+    overwrite(release.path(name), content)
+    with pytest.raises(ReleaseError, match="builds it anew"):
+        release.most_similar("w1", 25), list(release.batches())

@@ -69,6 +69,7 @@ def test_a_pattern_that_starts_with_a_bracket_is_a_pattern():
         ("schedule.cron=daily", "schedule.cron"),
         ("schedule.timezone=Mars/Olympus", "schedule.timezone"),
         ("workspace=s3://bucket", "publish.to"),
+        ("publish.to=artifacts", "neither the workspace"),
         ("seed", "KEY=VALUE"),
     ],
 )
@@ -109,6 +110,7 @@ def test_only_adds_what_a_stage_needs():
     [
         "https://me:SECRET@host/a",
         "https://host/a?sig=SECRET",
+        "az://box/a?sig=SECRET",
         "zip://*::ftp://me:a@SECRET@host/a",
         "s3://key:ab/SECRET@bucket/a",
     ],

@@ -55,10 +55,6 @@ def _checked(path: Path) -> Path:
     for folder in target.parents:
         if folder.exists() and not folder.is_dir():
             raise SettingsError(f"{folder} is a file, and a folder is needed there; choose another path")
-        if (folder / MARKER).exists() and any(map(target.is_relative_to, _reserved(Workspace(folder)))):
+        if (folder / MARKER).exists() and any(map(target.is_relative_to, Workspace(folder).reserved)):
             raise SettingsError(f"{path} lies among the files of the workspace {folder}; choose a path outside them")
     return target
-
-
-def _reserved(space: Workspace) -> list[Path]:
-    return [space.store.root, space.releases, space.latest, space.statuses, space.history, space.root / MARKER]

@@ -1,6 +1,7 @@
 """Skip-gram batches, streamed from a release's parts."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from wordvec_tasks.compute.arrays import Ids, Longs, offsets_of
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.errors import RUN_MENDS_IT, ReleaseError, SettingsError
 from wordvec_tasks.store.parquet import to_numpy
 
 _GROUPS_PER_SHUFFLE = 16
@@ -48,11 +49,7 @@ class Batching:
 
 
 def stream_batches(parts: Sequence[Path], options: Batching, word_counts: Longs) -> Iterator[tuple[Ids, ...]]:
-    groups = [
-        _Group(part, number, metadata.row_group(number).num_rows)
-        for part, metadata in zip(parts, map(pq.read_metadata, parts), strict=True)
-        for number in range(metadata.num_row_groups)
-    ]
+    groups = [group for part in parts for group in _groups_of(part)]
     own, size = options.own_batches(sum(group.pairs for group in groups)), options.batch_size
     if not own:
         if options.cycle:
@@ -82,9 +79,23 @@ class _Group:
     pairs: int
 
     def read_into(self, pairs: Ids) -> None:
-        with pq.ParquetFile(self.part) as file:
+        with _reading(self.part), pq.ParquetFile(self.part, page_checksum_verification=True) as file:
             table = file.read_row_group(self.number)
         pairs[:, 0], pairs[:, 1] = map(to_numpy, table.columns)
+
+
+def _groups_of(part: Path) -> list[_Group]:
+    with _reading(part):
+        metadata = pq.read_metadata(part)
+    return [_Group(part, number, metadata.row_group(number).num_rows) for number in range(metadata.num_row_groups)]
+
+
+@contextmanager
+def _reading(part: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise ReleaseError(f"{part} cannot be read ({str(error).strip()}){RUN_MENDS_IT}") from None
 
 
 class _Pass:

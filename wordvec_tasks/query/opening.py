@@ -8,7 +8,7 @@ from pathlib import Path
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.locks import share
 from wordvec_tasks.release.manifest import MANIFEST, MIRROR_POINTER
-from wordvec_tasks.release.workspace import Workspace, read_manifest
+from wordvec_tasks.release.workspace import MARKER, Workspace, read_manifest
 from wordvec_tasks.settings.file import DEFAULT_WORKSPACE
 from wordvec_tasks.urls import is_url
 
@@ -20,7 +20,7 @@ def open_release(workspace: str | Path = DEFAULT_WORKSPACE, release: str | None 
     """
     location = os.fspath(workspace)
     folder = Path(location).expanduser().resolve()
-    if is_url(location) or (folder / MIRROR_POINTER).is_file():
+    if is_url(location) or ((folder / MIRROR_POINTER).is_file() and not (folder / MARKER).exists()):
         from wordvec_tasks.release.mirror import Mirror
 
         mirror = Mirror(location)

@@ -5,18 +5,18 @@ from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Array, Floats, Ids, offsets_of
-from wordvec_tasks.errors import ReleaseError
+from wordvec_tasks.errors import RUN_MENDS_IT, ReleaseError
 from wordvec_tasks.query.batches import Batching, stream_batches
 from wordvec_tasks.query.model import Model, Scored
 from wordvec_tasks.query.space import Space
 from wordvec_tasks.release.manifest import COOCCURRENCE, LEXICON, NEIGHBORS, VECTORS, VOCABULARY, Manifest
 from wordvec_tasks.similarity.space import space_rows
+from wordvec_tasks.store.files import sha256_of
 from wordvec_tasks.store.npz import map_matrix, map_npz
 from wordvec_tasks.store.parquet import read_table, to_numpy
 
@@ -51,7 +51,7 @@ class Release(Model):
             raise ReleaseError(f"release {self.id} has no {name}; run again without --only")
         path = self._locate(name)
         if not path.exists():
-            raise ReleaseError(f"{path} is missing; `wordvec run` rebuilds it")
+            raise ReleaseError(f"{path} is missing{RUN_MENDS_IT}")
         return path
 
     def parts(self, folder: str) -> list[Path]:
@@ -124,11 +124,11 @@ class Release(Model):
         yield from stream_batches(self.parts("skipgram"), options, self.counts)
 
     def _read(self, name: str, reader: Callable[[Path], Any]) -> Any:
+        """A damaged file could give wrong answers, or send SciPy's kernels out of bounds."""
         path = self.path(name)
-        try:
-            return reader(path)
-        except (ValueError, TypeError, KeyError, BadZipFile) as error:
-            raise ReleaseError(f"{path} is damaged ({error}); `wordvec run` rebuilds it") from None
+        if sha256_of(path) != self.manifest.files[name]:
+            raise ReleaseError(f"{path} is damaged{RUN_MENDS_IT}")
+        return reader(path)
 
     @cached_property
     def _vocabulary(self) -> pa.Table:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import orjson
 
-from wordvec_tasks.errors import NewerFormatError, ReleaseError
+from wordvec_tasks.errors import RUN_MENDS_IT, NewerFormatError, ReleaseError
 from wordvec_tasks.store.keys import digest_of
 
 FORMAT = 1
@@ -74,5 +74,5 @@ class Manifest:
             if not all(map(_DIGEST.fullmatch, manifest.files.values())) or not is_release_id(manifest.id):
                 raise ValueError("it holds a malformed digest")
         except (ValueError, KeyError, TypeError) as error:
-            raise ReleaseError(f"the manifest at {where} is damaged ({error}); `wordvec run` writes it anew") from None
+            raise ReleaseError(f"the manifest at {where} is damaged ({error}){RUN_MENDS_IT}") from None
         return manifest

@@ -8,6 +8,7 @@ from pathlib import Path
 from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.errors import ReleaseError
 from wordvec_tasks.release.locks import try_lock
+from wordvec_tasks.release.manifest import is_release_id
 from wordvec_tasks.release.workspace import Workspace, read_manifest
 from wordvec_tasks.store.files import sha256_of, temporary_in
 from wordvec_tasks.urls import redact
@@ -44,7 +45,8 @@ def promote(workspace: Workspace, id: str, mirror: str | None = None) -> None:
     left = workspace.latest_id()
     if left and workspace.status(left).published > status.published:
         workspace.set_status(left, replace(workspace.status(left), rolled_back=True))
-    workspace.set_status(id, replace(status, held=None, rolled_back=False, mirror=mirror and redact(mirror)))
+    status = replace(status, mirror=mirror and redact(mirror), workspace=str(workspace.root))
+    workspace.set_status(id, replace(status, held=None, rolled_back=False))
     workspace.point_latest_at(id)
     if mirror:
         from wordvec_tasks.release.mirror import Mirror  # fsspec is slow to import.
@@ -61,14 +63,21 @@ class Collected:
     freed_bytes: int
 
 
-def collect_garbage(workspace: Workspace, keep: int | None) -> Collected:
-    """Keep `latest` and the `keep` newest releases (all, if None), and the stored files that they need."""
+def collect_garbage(workspace: Workspace, keep: int | None, extended: str | None = None) -> Collected:
+    """Keep the `keep` newest releases (all, if None), and the stored files that they need.
+
+    Those that were held or rolled back take no place from the others, which a rollback needs. `latest` always stays,
+    and so does the release that `extended`, the setting `vocabulary.extend`, names.
+    """
     ids, latest = workspace.release_ids(), workspace.latest_id()
     needs = {id: _files_of(workspace, id) for id in ids}
     removed, in_use = [], []
     freed = 0
-    for id in ids[: max(len(ids) - keep, 0)] if keep is not None else []:
-        if id == latest:
+    newest = ids[::-1]
+    accepted = [id for id in newest if id != latest and workspace.status(id).is_accepted]
+    wanted = {latest, *newest[:keep], *[latest, *accepted][:keep]}
+    for id in ids:
+        if id in wanted or (extended and id.startswith(extended)):
             continue
         with ExitStack() as stack:
             if (no_readers := try_lock(workspace.readers_lock(id))) is None:
@@ -82,7 +91,7 @@ def collect_garbage(workspace: Workspace, keep: int | None) -> Collected:
 
     kept = [id for id in ids if id not in removed]
     for status in workspace.statuses.glob("*"):
-        if status.stem not in kept:
+        if is_release_id(owner := status.name.partition(".")[0]) and owner not in kept:
             status.unlink()
     # Only the next run's likely starting points keep their intermediate files.
     starts = [id for id in kept if id in (latest, kept[-1])]

@@ -1,5 +1,6 @@
 """A corpus's folder: its store, its releases and the pointer to the latest one."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import orjson
 
-from wordvec_tasks.errors import ReleaseError, SettingsError
+from wordvec_tasks.errors import RUN_MENDS_IT, ReleaseError, SettingsError
 from wordvec_tasks.release.locks import locked
 from wordvec_tasks.release.manifest import MANIFEST, Manifest, is_release_id
 from wordvec_tasks.store.files import TEMPORARY, remove, replacing, sync, temporary_in
@@ -35,6 +36,12 @@ class Status:
     """Why it did not become `latest`."""
     rolled_back: bool = False
     """Whether someone promoted an older release over it."""
+    workspace: str = ""
+    """Where the workspace lay then. A copy of it must not write to the original's mirror."""
+
+    @property
+    def is_accepted(self) -> bool:
+        return not (self.held or self.rolled_back)
 
 
 class Workspace:
@@ -45,13 +52,24 @@ class Workspace:
         self.statuses = self.root / "status"
         self.history = self.root / "history"
         self.latest = self.root / LATEST
+        self.reserved = [self.store.root, self.releases, self.statuses, self.history, self.latest, self.root / MARKER]
+
+    def exists(self) -> bool:
+        # A copy may have left out hidden files.
+        return (self.root / MARKER).exists() or any(
+            (self.releases / id / MANIFEST).exists() for id in self.release_ids()
+        )
 
     def create(self) -> None:
         if self.root.exists() and not self.root.is_dir():
             raise SettingsError(f"the workspace {self.root} is a file; choose a folder with --workspace")
-        for folder in self.releases, self.statuses, self.history:
-            folder.mkdir(parents=True, exist_ok=True)
+        taken = [path.name for path in self.reserved if os.path.lexists(path)]
+        if taken and not self.exists():
+            raise SettingsError(f"{self.root} is no workspace, and has its own {taken[0]}; choose another --workspace")
+        self.root.mkdir(parents=True, exist_ok=True)
         (self.root / MARKER).open("ab").close()
+        for folder in self.releases, self.statuses, self.history:
+            folder.mkdir(exist_ok=True)
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -59,7 +77,7 @@ class Workspace:
         self.create()
         with locked(self.root / MARKER, f"another command in {self.root}"):
             for folder in self.root, self.releases, self.statuses, self.store.scratch:
-                for leftover in folder.glob(f"{TEMPORARY}*"):
+                for leftover in folder.glob(TEMPORARY + "[0-9a-f]" * 32):
                     remove(leftover)
             yield
 
@@ -93,7 +111,7 @@ class Workspace:
     def _published_before(self, id: str) -> str:
         """One that was held back or rolled back is passed over, since nobody wants to return to it."""
         earlier = takewhile(lambda other: other != id, self.release_ids())
-        if good := [other for other in earlier if not (self.status(other).held or self.status(other).rolled_back)]:
+        if good := [other for other in earlier if self.status(other).is_accepted]:
             return good[-1]
         raise ReleaseError(f"no release was published before {id}; name one that `wordvec releases` lists")
 
@@ -115,6 +133,9 @@ class Workspace:
             draft.write_bytes(orjson.dumps(asdict(status)))
             sync(draft)
 
+    def spare(self, id: str, name: str) -> Path:
+        return self.statuses / f"{id}.{name}"
+
     def readers_lock(self, id: str) -> Path:
         """Readers hold this file together, and `gc` leaves the release alone while they do."""
         return self.statuses / f"{id}.readers"
@@ -124,4 +145,4 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         return Manifest.from_bytes((folder / MANIFEST).read_bytes(), folder)
     except FileNotFoundError:
-        raise ReleaseError(f"{folder / MANIFEST} is missing; `wordvec run` writes it anew") from None
+        raise ReleaseError(f"{folder / MANIFEST} is missing{RUN_MENDS_IT}") from None

@@ -100,4 +100,6 @@ def _unknown(key: str, known: Iterable[str]) -> str:
 def _describe(error: ErrorDetails) -> str:
     key = ".".join(str(part) for part in error["loc"][:2])
     message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if not key:
+        return message
     return f"{key}: {message}" if isinstance(error["input"], dict) else redact(f"{key} = {error['input']!r}: {message}")

@@ -84,4 +84,4 @@ class PublishSettings(Section):
     to: Location | None = None
     """An fsspec URL that each new `latest` is mirrored to, such as `s3://bucket/corpus`."""
     keep: int | None = Field(default=None, ge=1)
-    """After each run, keep only this many of the newest releases beside `latest`, as `gc` does. Unset: keep all."""
+    """After each run, keep only this many of the newest releases, as `gc --keep` does. Unset: keep all."""

@@ -1,8 +1,9 @@
 """All of a run's settings."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from wordvec_tasks.cooccurrence.settings import CooccurrenceSettings
 from wordvec_tasks.ingest.settings import IngestSettings
@@ -51,6 +52,22 @@ class Settings(Section):
             raise ValueError("must be a folder on a local or shared file system; publish.to mirrors it to a URL")
         return workspace
 
+    @model_validator(mode="after")
+    def _mirror_lies_apart(self) -> Self:
+        mirror = _local(self.publish.to) if self.publish.to else None
+        if mirror and (
+            mirror == _local(self.workspace) or {mirror, *mirror.parents} & {*map(_local, self.ingest.sources)}
+        ):
+            raise ValueError(
+                "publish.to must be neither the workspace nor inside a source, where it would be read as corpus"
+            )
+        return self
+
     def shaping(self) -> dict[str, Any]:
         """The settings that a release's id covers."""
         return self.model_dump(mode="json", exclude=_NOT_SHAPING)
+
+
+def _local(location: str) -> Path | None:
+    location = location.removeprefix("file://")
+    return None if is_url(location) else Path(location).expanduser().resolve()

@@ -26,7 +26,7 @@ error. On the command line text needs no quotes, and a list is `['a', 'b']`. `no
 | preset | sets |
 | --- | --- |
 | `textbook` | punctuation kept, every word numbered as it appears, no UNK, window 1, similarity over counts |
-| `word2vec-basic` | whitespace tokens, a document per file, 50,000 ids with UNK, skip-gram window 1 with 2 skips, edges skipped |
+| `word2vec-basic` | whitespace tokens, a document per file, 50,000 ids, skip-gram window 1, edges skipped |
 
 This page is generated from the settings' models.
 """

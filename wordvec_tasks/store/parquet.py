@@ -15,8 +15,8 @@ _OPTIONS = {"compression": "zstd", "compression_level": 1, "use_dictionary": Fal
 UNCOMPRESSED = {"compression": "none", "compression_level": None}
 """For the files on the way from text to ids: even LZ4 would add a third to that time."""
 
-ID_COLUMNS = {"column_encoding": "DELTA_BINARY_PACKED", **UNCOMPRESSED}
-"""Options for files of ids alone: half the size of plain integers."""
+ID_COLUMNS = {"column_encoding": "DELTA_BINARY_PACKED", "write_page_checksum": True, **UNCOMPRESSED}
+"""Options for files of ids alone: half the size of plain integers, with checksums for readers that stream."""
 
 
 def write_groups(path: Path, schema: pa.Schema, groups: Iterable[pa.Table], **options: Any) -> None:

@@ -76,6 +76,8 @@ def build_vocabulary(
 
     size = len(fixed) + len(new)
     if size == bool(settings.unk):
+        if settings.min_count == 1:
+            raise DataError(f"every token is {settings.unk}; set vocabulary.unk to another spelling")
         raise DataError(f"no word occurs {settings.min_count} times or more; lower vocabulary.min_count")
     totals = np.zeros(size, np.int64)
     totals[ids[ids >= 0]] = counts[ids >= 0]

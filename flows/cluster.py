@@ -50,16 +50,17 @@ def start_cluster(execution: ExecutionSettings) -> Iterator[tuple[TaskRunner[Any
     with ExitStack() as stack:
         try:
             with _deaf_children():
-                stack.enter_context(runner)
-            runner.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+                # The cluster starts when the client is first asked for.
+                client = stack.enter_context(runner).client
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except OSError as error:
             message = f"the Dask scheduler at {execution.address} is down or has no worker ({error})"
             raise WordvecError(redact(f"{message}; check execution.address")) from None
         done, deserted = Event(), Event()
-        Thread(target=_watch_workers, args=[runner.client, done, deserted], daemon=True).start()
+        Thread(target=_watch_workers, args=[client, done, deserted], daemon=True).start()
         stack.callback(done.set)
         try:
-            yield runner, execution.workers or sum(runner.client.nthreads().values())
+            yield runner, execution.workers or sum(client.nthreads().values())
         except BaseException:
             if deserted.is_set():
                 raise WordvecError("the Dask cluster has no worker left; start some, and run again") from None

@@ -70,6 +70,9 @@ def _run(debug: bool) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except Exception as error:
+        # pydantic wraps an interrupt that arrives while it serialises.
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            return _INTERRUPTED
         if debug:
             print(redact(traceback.format_exc()), file=sys.stderr)
         print(f"Error: {redact(_explain(error))}", file=sys.stderr)

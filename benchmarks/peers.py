@@ -97,10 +97,10 @@ def sklearn_vectors(release: str, iterations: str) -> Work:
         expected = np.repeat(words, np.diff(counts.indptr)) * (contexts / contexts.sum())[counts.indices]
         cells = np.log1p(counts.data / expected, dtype=np.float32)
         filled, squares = np.bincount(counts.indices, minlength=SIZE), np.bincount(counts.indices, cells**2, SIZE)
-        cells *= (filled / (filled + 50) / squares**0.25).astype(np.float32)[counts.indices]
+        cells *= (filled / (filled + 50) / squares**0.3).astype(np.float32)[counts.indices]
         matrix = scipy.sparse.csr_array((cells, counts.indices, counts.indptr), counts.shape)
         left, values, _ = randomized_svd(matrix, 300, n_iter=int(iterations), random_state=0)
-        return {"vectors": left * np.sqrt(values)}
+        return {"vectors": left * values**0.45}
 
     return work
 

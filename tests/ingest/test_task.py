@@ -171,3 +171,11 @@ def test_a_dry_run_finds_what_was_built(stage, save):
     [group] = stage.plan(save("a.txt", "text")).groups
     built = stage.ingest(group)
     assert find_cached(stage.runtime, group, stage.settings).files == built.files
+
+
+@pytest.mark.parametrize(
+    "text", ['[{"key": 0x2}]\nis how the tool prints it', '[{"key": 2}]\nis how the tool prints it']
+)
+def test_text_that_opens_with_a_snippet_of_json_is_text(stage, save, text):
+    [group] = stage.plan(save("a.txt", text)).groups
+    assert stage.texts(stage.ingest(group)) == text.splitlines()

@@ -26,6 +26,15 @@ def starts_with_record(head: bytes) -> bool:
         return False
 
 
+def begins_as_json(head: bytes) -> bool:
+    """Whether a file's first bytes are JSON as far as they go. Text may open with a snippet that only looks like it."""
+    try:
+        ijson.basic_parse_coro(ijson.sendable_list(), multiple_values=True).send(head)
+    except (ijson.JSONError, ValueError, ArithmeticError, SystemError):
+        return False
+    return True
+
+
 def json_lines(blocks: Iterable[bytes], reading: Reading) -> Iterator[Any]:
     number = 0
     for block in whole_lines(blocks, limits.RECORD_BYTES):

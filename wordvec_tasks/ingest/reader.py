@@ -14,7 +14,7 @@ from wordvec_tasks.ingest.columnar import read_parquet
 from wordvec_tasks.ingest.decoding import BLOCK_BYTES, Decoder, NotTextError
 from wordvec_tasks.ingest.delimited import read_delimited
 from wordvec_tasks.ingest.fields import names_text, read_records
-from wordvec_tasks.ingest.json_records import JsonFile, json_lines, starts_with_record
+from wordvec_tasks.ingest.json_records import JsonFile, begins_as_json, json_lines, starts_with_record
 from wordvec_tasks.ingest.plain import read_plain
 from wordvec_tasks.ingest.reading import Reading
 from wordvec_tasks.ingest.rows import cut_rows
@@ -138,7 +138,7 @@ def _format_of(head: bytes, reading: Reading) -> str:
         return labelled or "text"
     if starts_with_record(first):
         return "jsonl"
-    if _ARRAY_OF_OBJECTS.match(head):
+    if _ARRAY_OF_OBJECTS.match(head) and begins_as_json(head):
         return "json"
     # A spreadsheet's "Unicode text" is TSV in a .txt file, and an export's URL may have no suffix. Prose has spaces.
     format, delimiter = ("tsv", "\t") if b"\t" in first or b" " in first else ("csv", ",")

@@ -13,11 +13,11 @@ class VectorSettings(Section):
     """The distance weights for the vectors. If they are not `cooccurrence.weighting`, the windows are counted again."""
     smoothing: float = Field(default=0.75, gt=0, le=1)
     """The power that context counts are raised to. Below 1 it damps the pull of rare contexts."""
-    damping: float = Field(default=0.5, ge=0, le=1)
+    damping: float = Field(default=0.6, ge=0, le=1)
     """Each context's column is divided by its length to this power, so that frequent contexts do not fill the SVD."""
     evidence: float = Field(default=50, ge=0)
     """A context seen with this many distinct words gets half its weight. Else one-off words crowd neighbour lists."""
-    exponent: float = Field(default=0.5, ge=0, le=1)
+    exponent: float = Field(default=0.45, ge=0, le=1)
     """The power of the singular values that scales each dimension. Higher favours analogies, lower similarity."""
 
     def counting(self, stored: CooccurrenceSettings) -> CooccurrenceSettings:

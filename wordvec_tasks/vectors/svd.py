@@ -56,6 +56,10 @@ def _leading_subspace(matrix: csr_array, rank: int, seed: int, workers: int | No
         image -= basis
         values, rotation = _spectrum(image, workers)
         basis = tall_times(image, rotation / np.maximum(values, _GRAM_NOISE**2 * values[0]), workers)
+        if values[-1] < _GRAM_NOISE * values[0]:
+            # The Gram matrix could not resolve the weakest directions, but can now that all are of like length.
+            lengths, rotation = _spectrum(basis, workers)
+            basis = tall_times(basis, rotation / np.maximum(lengths, _GRAM_NOISE * lengths[0]), workers)
         shift = (values[-1] + shift) / 2
     return basis
 

@@ -54,14 +54,17 @@ def _leading_subspace(matrix: csr_array, rank: int, seed: int, workers: int | No
         # Lowering every eigenvalue by half the least one wanted widens the gap to the unwanted ones.
         basis *= np.float32(shift)
         image -= basis
-        values, rotation = _spectrum(image, workers)
-        basis = tall_times(image, rotation / np.maximum(values, _GRAM_NOISE**2 * values[0]), workers)
+        basis, values = _levelled(image, workers)
         if values[-1] < _GRAM_NOISE * values[0]:
-            # The Gram matrix could not resolve the weakest directions, but can now that all are of like length.
-            lengths, rotation = _spectrum(basis, workers)
-            basis = tall_times(basis, rotation / np.maximum(lengths, _GRAM_NOISE * lengths[0]), workers)
+            basis = _levelled(basis, workers)[0]
         shift = (values[-1] + shift) / 2
     return basis
+
+
+def _levelled(tall: Floats, workers: int | None) -> tuple[Floats, Doubles]:
+    """An orthonormal basis and the singular values. Directions too weak to resolve are only lengthened."""
+    values, rotation = _spectrum(tall, workers)
+    return tall_times(tall, rotation / np.maximum(values, _GRAM_NOISE * values[0]), workers), values
 
 
 def _start(matrix: csr_array, width: int, seed: int, workers: int | None) -> Floats:

@@ -56,8 +56,10 @@ def _leading_subspace(matrix: csr_array, rank: int, seed: int, workers: int | No
         image -= basis
         basis, values = _levelled(image, workers)
         if values[-1] < _GRAM_NOISE * values[0]:
-            basis = _levelled(basis, workers)[0]
-        shift = (values[-1] + shift) / 2
+            # The least value is noise, and a shift made of it could cancel a real direction.
+            basis, shift = _levelled(basis, workers)[0], 0.0
+        else:
+            shift = (values[-1] + shift) / 2
     return basis
 
 

@@ -132,8 +132,9 @@ def test_sigkill_at_random_times(run, server, tmp_path, releases, kills):
         return time.monotonic() - began
 
     whole_run = work_until(60)
-    for _ in range(kills):
-        work_until(choose.uniform(0, whole_run))
+    # A random time may fall after the run's end; the first cannot.
+    for seconds in [0, *(choose.uniform(0, whole_run) for _ in range(kills - 1))]:
+        work_until(seconds)
         assert_recovers(run, workspace, releases)
     with get_client(sync_client=True) as client:
         recent = client.read_flow_runs(sort="START_TIME_DESC", limit=min(2 * kills, 200))

@@ -8,10 +8,9 @@ import numpy as np
 import orjson
 
 from wordvec_tasks.compute.arrays import Floats
+from wordvec_tasks.export.formats import FORMATS
 from wordvec_tasks.export.labels import labels
 from wordvec_tasks.query.release import Release
-
-PROJECTOR_FILES = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
 
 _BUFFER_BYTES = 1 << 20
 # A spreadsheet would run these as formulas, or read on to a closing quote.
@@ -38,7 +37,7 @@ def write_projector(release: Release, vectors: Path, metadata: Path, config: Pat
     _write_lines(metadata, rows, b"word\tcount\n")
     config.write_text(
         'embeddings {{\n  tensor_name: "wordvec"\n  tensor_path: "{}"\n  metadata_path: "{}"\n}}\n'.format(
-            *PROJECTOR_FILES
+            *FORMATS["projector"].files
         )
     )
 

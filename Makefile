@@ -31,5 +31,5 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
 	touch $@ .venv/installed
 
-docs/settings.md: $(wildcard wordvec_tasks/*/settings.py wordvec_tasks/settings/*.py) | .venv/installed
+docs/settings.md: $(wildcard wordvec_tasks/stages/*/settings.py wordvec_tasks/settings/*.py) | .venv/installed
 	$(BIN)/python -c "from wordvec_tasks.settings.template import *; print(settings_reference(), end='')" > $@

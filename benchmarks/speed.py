@@ -20,8 +20,8 @@ from gensim.models import KeyedVectors
 from measuring import WORDVEC, Measured, duration, median, of_stages, print_header, print_row, process, wordvec_run
 
 from wordvec_tasks import Release, open_release
-from wordvec_tasks.vectors.embed import associations
-from wordvec_tasks.vectors.settings import VectorSettings
+from wordvec_tasks.stages.vectors.embed import associations
+from wordvec_tasks.stages.vectors.settings import VectorSettings
 
 TO_IDS = "ingest", "preprocess", "vocabulary", "encode"
 WHITESPACE = "--set=preprocess.tokenizer=whitespace"

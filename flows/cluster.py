@@ -12,9 +12,9 @@ from typing import Any
 from prefect.task_runners import TaskRunner
 
 from wordvec_tasks.compute.threads import usable_cores
-from wordvec_tasks.errors import SettingsError, WordvecError
+from wordvec_tasks.core.errors import SettingsError, WordvecError
+from wordvec_tasks.core.urls import redact
 from wordvec_tasks.settings.operations import ExecutionSettings
-from wordvec_tasks.urls import redact
 
 log = logging.getLogger("wordvec")
 

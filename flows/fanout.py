@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from wordvec_tasks.capacity import CELL_BYTES
-from wordvec_tasks.cooccurrence.count import MAX_POSITIONS
-from wordvec_tasks.cooccurrence.task import Counting, assemble_matrix, count_group, count_matrix, merge_rows
-from wordvec_tasks.similarity.task import Search, index_neighbors, search_share
+from wordvec_tasks.stages.capacity import CELL_BYTES
+from wordvec_tasks.stages.cooccurrence.count import MAX_POSITIONS
+from wordvec_tasks.stages.cooccurrence.task import Counting, assemble_matrix, count_group, count_matrix, merge_rows
+from wordvec_tasks.stages.similarity.task import Search, index_neighbors, search_share
 from wordvec_tasks.store.artifact import Artifact
 
 from .engine import Engine, gather

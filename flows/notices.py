@@ -3,7 +3,7 @@
 import logging
 import sys
 
-from wordvec_tasks.urls import redact
+from wordvec_tasks.core.urls import redact
 
 
 def printable(text: str) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from wordvec_tasks.errors import ReleaseError
+from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.release.checks import Check
 
 

@@ -11,25 +11,25 @@ from typing import Any
 
 import pyarrow as pa
 
-from wordvec_tasks.capacity import expected_cells, memory_needed, require_memory
-from wordvec_tasks.cooccurrence.task import Counting
-from wordvec_tasks.cooccurrence.weights import Weights
-from wordvec_tasks.encode.task import encode_shard
-from wordvec_tasks.errors import DataError, StaleListingError
-from wordvec_tasks.ingest.sources import Plan
-from wordvec_tasks.ingest.task import find_sources, ingest_sources
-from wordvec_tasks.preprocess.lexicon import NO_LEXICON, Lexicon, write_lexicon
-from wordvec_tasks.preprocess.scripts import check_segmentable
-from wordvec_tasks.preprocess.task import find_duplicates, fingerprint_shard, tokenize_shard
+from wordvec_tasks.core.errors import DataError, StaleListingError
 from wordvec_tasks.release.manifest import COOCCURRENCE, LEXICON, NEIGHBORS, VECTORS, VOCABULARY, part_names
 from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.settings.stages import Stage
-from wordvec_tasks.similarity.task import Search
-from wordvec_tasks.skipgram.task import draw_skipgrams
 from wordvec_tasks.stage import BACKOFF_SECONDS, RetriedTask
+from wordvec_tasks.stages.capacity import expected_cells, memory_needed, require_memory
+from wordvec_tasks.stages.cooccurrence.task import Counting
+from wordvec_tasks.stages.cooccurrence.weights import Weights
+from wordvec_tasks.stages.encode.task import encode_shard
+from wordvec_tasks.stages.ingest.sources import Plan
+from wordvec_tasks.stages.ingest.task import find_sources, ingest_sources
+from wordvec_tasks.stages.preprocess.lexicon import NO_LEXICON, Lexicon, write_lexicon
+from wordvec_tasks.stages.preprocess.scripts import check_segmentable
+from wordvec_tasks.stages.preprocess.task import find_duplicates, fingerprint_shard, tokenize_shard
+from wordvec_tasks.stages.similarity.task import Search
+from wordvec_tasks.stages.skipgram.task import draw_skipgrams
+from wordvec_tasks.stages.vectors.task import factorize
+from wordvec_tasks.stages.vocabulary.task import choose_vocabulary, read_counts
 from wordvec_tasks.store.artifact import Artifact
-from wordvec_tasks.vectors.task import factorize
-from wordvec_tasks.vocabulary.task import choose_vocabulary, read_counts
 
 from .engine import Engine, gather
 from .fanout import count, find_neighbors

@@ -8,7 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from wordvec_tasks.errors import ReleaseError
+from wordvec_tasks.core.errors import ReleaseError
+from wordvec_tasks.core.urls import is_url, redact
 from wordvec_tasks.query.opening import open_folder
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.checks import Check, run_checks
@@ -23,7 +24,6 @@ from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.stage import RetriedTask
 from wordvec_tasks.store.keys import digest_of
 from wordvec_tasks.store.parquet import read_table
-from wordvec_tasks.urls import is_url, redact
 
 from .outcome import Outcome
 from .pipeline import Pipeline
@@ -91,7 +91,7 @@ def _open_whole(workspace: Workspace, id: str | None) -> Release | None:
 def _manifest(built: Pipeline, previous: Release | None, inherited: int) -> Manifest:
     libraries = {"wordvec": version("wordvec"), "prefect": version("prefect")}
     for stage in built.stages:
-        libraries |= import_module(f"wordvec_tasks.{stage}.task").RECIPE.versions()
+        libraries |= import_module(f"wordvec_tasks.stages.{stage}.task").RECIPE.versions()
     return Manifest(
         id=release_id(built.files, built.settings.shaping()),
         stages=list(built.stages),

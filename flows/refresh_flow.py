@@ -5,16 +5,16 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 from prefect.runtime import flow_run
 
-from wordvec_tasks.errors import RUN_MENDS_IT, ReleaseError, SettingsError
-from wordvec_tasks.preprocess.lexicon import read_lexicon
+from wordvec_tasks.core.errors import RUN_MENDS_IT, ReleaseError, SettingsError
+from wordvec_tasks.core.urls import redact
 from wordvec_tasks.query.opening import open_folder
 from wordvec_tasks.release.manifest import VOCABULARY
 from wordvec_tasks.release.mending import mend_latest
 from wordvec_tasks.release.workspace import LATEST, Workspace
 from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.settings.stages import Stage, stages_needed
-from wordvec_tasks.urls import redact
-from wordvec_tasks.vocabulary.settings import VocabularySettings
+from wordvec_tasks.stages.preprocess.lexicon import read_lexicon
+from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 
 from .dashboard import Dashboard
 from .engine import start_engine

@@ -8,8 +8,7 @@ from typing import cast
 
 import pyarrow as pa
 
-from wordvec_tasks.errors import ReleaseError
-from wordvec_tasks.preprocess.lexicon import NO_LEXICON, load_lexicon
+from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.query.opening import open_folder
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.manifest import LEXICON
@@ -17,6 +16,7 @@ from wordvec_tasks.release.workspace import Workspace
 from wordvec_tasks.settings.operations import ExecutionSettings
 from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.settings.stages import Stage
+from wordvec_tasks.stages.preprocess.lexicon import NO_LEXICON, load_lexicon
 from wordvec_tasks.store.store import Store
 
 from .engine import start_engine

@@ -76,8 +76,8 @@ def wordvec(tmp_path):
 @pytest.fixture
 def small_shards(monkeypatch):
     """A shard of about 4 kB, in flows that run in this process."""
-    monkeypatch.setattr("wordvec_tasks.ingest.parts.PART_BYTES", 4096)
-    monkeypatch.setattr("wordvec_tasks.ingest.sources.GROUP_BYTES", 8192)
+    monkeypatch.setattr("wordvec_tasks.stages.ingest.parts.PART_BYTES", 4096)
+    monkeypatch.setattr("wordvec_tasks.stages.ingest.sources.GROUP_BYTES", 8192)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def tasks(*names):
 
 
 READERS = tasks("release", "query", "evaluate", "export", "report", "notebook")
-TASKS = tasks("stage", *(f"{stage}.task" for stage in STAGES))
+TASKS = tasks("stage", *(f"stages.{stage}.task" for stage in STAGES))
 
 
 @pytest.mark.parametrize(
@@ -45,8 +45,8 @@ TASKS = tasks("stage", *(f"{stage}.task" for stage in STAGES))
         (["wordvec_flows"], ["wordvec_flows.cli"], ["wordvec_flows.cli", "typer"]),
         (["wordvec_tasks"], [], ["wordvec_flows", "typer", "rich"]),
         (["wordvec_tasks"], TASKS + tasks("settings.operations"), ["prefect", *TASKS]),
-        (tasks(*STAGES, "settings"), [], READERS),
-        (tasks("store", "compute"), [], tasks(*STAGES, "settings") + READERS),
+        (tasks("stages", "settings"), [], READERS),
+        (tasks("store", "compute"), [], tasks("stages", "settings") + READERS),
     ],
     ids=["flows", "tasks", "algorithms", "stages", "foundations"],
 )

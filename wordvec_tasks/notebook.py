@@ -9,23 +9,23 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from wordvec_tasks.compute.arrays import Floats, Ids
-from wordvec_tasks.cooccurrence.count import count_cooccurrences
-from wordvec_tasks.cooccurrence.settings import CooccurrenceSettings
-from wordvec_tasks.encode.corpus import Corpus
-from wordvec_tasks.encode.encode import encode_tokens
-from wordvec_tasks.errors import DataError
-from wordvec_tasks.ingest.documents import documents_table
-from wordvec_tasks.preprocess.lexicon import read_lexicon
-from wordvec_tasks.preprocess.rules import split_text
-from wordvec_tasks.preprocess.scripts import check_segmentable, count_characters
-from wordvec_tasks.preprocess.tokenize import tokenize
+from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.query.model import Model
 from wordvec_tasks.query.space import Space
 from wordvec_tasks.settings.load import preset_values, settings_from
 from wordvec_tasks.settings.settings import Settings
-from wordvec_tasks.vectors.embed import word_vectors
-from wordvec_tasks.vectors.ppmi import ppmi
-from wordvec_tasks.vocabulary.build import build_vocabulary, count_words
+from wordvec_tasks.stages.cooccurrence.count import count_cooccurrences
+from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings
+from wordvec_tasks.stages.encode.corpus import Corpus
+from wordvec_tasks.stages.encode.encode import encode_tokens
+from wordvec_tasks.stages.ingest.documents import documents_table
+from wordvec_tasks.stages.preprocess.lexicon import read_lexicon
+from wordvec_tasks.stages.preprocess.rules import split_text
+from wordvec_tasks.stages.preprocess.scripts import check_segmentable, count_characters
+from wordvec_tasks.stages.preprocess.tokenize import tokenize
+from wordvec_tasks.stages.vectors.embed import word_vectors
+from wordvec_tasks.stages.vectors.ppmi import ppmi
+from wordvec_tasks.stages.vocabulary.build import build_vocabulary, count_words
 
 
 def analyze(

@@ -13,7 +13,7 @@ from prefect.client.schemas import State, TaskRun
 from prefect.states import Completed
 
 from wordvec_tasks.compute.threads import usable_cores
-from wordvec_tasks.errors import is_transient
+from wordvec_tasks.core.errors import is_transient
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.store import Store
 

@@ -10,8 +10,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from wordvec_tasks.errors import SettingsError, WordvecError
-from wordvec_tasks.urls import redact
+from wordvec_tasks.core.errors import SettingsError, WordvecError
+from wordvec_tasks.core.urls import redact
 
 from ..notices import log_to_stderr
 from ..tuning import tune_process

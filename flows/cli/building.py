@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.settings.file import DEFAULT_FILE
 from wordvec_tasks.settings.stages import STAGES, Stage, stages_needed
 

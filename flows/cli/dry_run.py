@@ -5,12 +5,12 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
-from wordvec_tasks.ingest.task import find_cached, find_sources, preview
-from wordvec_tasks.preprocess.lexicon import read_lexicon
-from wordvec_tasks.preprocess.rules import split_text
 from wordvec_tasks.release.workspace import Workspace
 from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.stage import Runtime
+from wordvec_tasks.stages.ingest.task import find_cached, find_sources, preview
+from wordvec_tasks.stages.preprocess.lexicon import read_lexicon
+from wordvec_tasks.stages.preprocess.rules import split_text
 
 from ..pipeline import word_lists
 from .output import print_json, print_table

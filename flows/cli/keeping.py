@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wordvec_tasks.errors import ReleaseError, SettingsError
-from wordvec_tasks.urls import redact
+from wordvec_tasks.core.errors import ReleaseError, SettingsError
+from wordvec_tasks.core.urls import redact
 
 from .options import Config, Debug, Folder, Json, Overrides, ReleaseId, chosen_settings, workspace_path
 from .output import print_json, print_table, progress_bars

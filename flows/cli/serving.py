@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wordvec_tasks.errors import SettingsError, WordvecError
+from wordvec_tasks.core.errors import SettingsError, WordvecError
+from wordvec_tasks.core.urls import redact
 from wordvec_tasks.release.locks import try_lock
-from wordvec_tasks.urls import redact
 
 from ..notices import printable
 from .options import Config, Debug, Folder, Overrides, Preset, Sources, chosen_settings, workspace_path

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
+from wordvec_tasks.core.urls import is_url, redact
 from wordvec_tasks.settings.load import dotted, settings_from
 from wordvec_tasks.settings.settings import Settings
-from wordvec_tasks.urls import is_url, redact
 
 _HIDDEN = "***"
 

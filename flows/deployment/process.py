@@ -18,7 +18,7 @@ from prefect.flow_engine import run_flow
 from prefect.logging.handlers import APILogWorker
 from prefect.states import Crashed, Failed
 
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
 
 from ..notices import log_to_stderr
 from ..outcome import Outcome

@@ -22,7 +22,7 @@ from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Crashed, Pending
 
-from wordvec_tasks.errors import WordvecError
+from wordvec_tasks.core.errors import WordvecError
 from wordvec_tasks.settings.settings import Settings
 
 from ..server.flow import close_run

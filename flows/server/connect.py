@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from wordvec_tasks.compute.threads import spread
-from wordvec_tasks.errors import WordvecError
+from wordvec_tasks.core.errors import WordvecError
+from wordvec_tasks.core.urls import redact
 from wordvec_tasks.release.workspace import Workspace
-from wordvec_tasks.urls import redact
 
 from .local import LOG_FILE, Address, local_server
 

@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from wordvec_tasks.errors import WordvecError
+from wordvec_tasks.core.errors import WordvecError
 from wordvec_tasks.release.locks import try_lock
 from wordvec_tasks.release.workspace import Workspace
 from wordvec_tasks.store.files import replacing

@@ -16,8 +16,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wordvec_tasks.core.user_cache import user_cache
 from wordvec_tasks.store.files import replacing
-from wordvec_tasks.user_cache import user_cache
 
 from .local import ANNOUNCEMENT
 

@@ -1,6 +1,6 @@
 import pytest
 
-from wordvec_tasks.errors import DataError, SettingsError
+from wordvec_tasks.core.errors import DataError, SettingsError
 from wordvec_tasks.evaluate.benchmarks import Analogies, WordPairs, read_benchmark
 
 PAIRS = WordPairs([("cup", "mug"), ("Café", "tea"), ("sun", "spoon")], [9.5, 6.0, 0.25])

@@ -6,7 +6,7 @@ from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 
 from wordvec_tasks import analyze
-from wordvec_tasks.errors import DataError
+from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.evaluate.benchmarks import Analogies, WordPairs, read_benchmark
 from wordvec_tasks.evaluate.scores import evaluate
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from wordvec_tasks.errors import ReleaseError, SettingsError
+from wordvec_tasks.core.errors import ReleaseError, SettingsError
 from wordvec_tasks.export import vectors
 from wordvec_tasks.export.formats import FORMATS
 

@@ -100,8 +100,8 @@ def test_damaged_records_and_manifests_are_written_anew(run, tmp_path, content):
 
 @pytest.mark.parametrize("execution", [{"execution.workers": 3}, {"execution.memory": "200kB"}])
 def test_another_folder_worker_count_and_budget_give_the_same_release(build, tmp_path, monkeypatch, execution):
-    monkeypatch.setattr("wordvec_tasks.ingest.parts.PART_BYTES", 2**16)
-    monkeypatch.setattr("wordvec_tasks.cooccurrence.count._CELLS_PER_BLOCK", 50_000)
+    monkeypatch.setattr("wordvec_tasks.stages.ingest.parts.PART_BYTES", 2**16)
+    monkeypatch.setattr("wordvec_tasks.stages.cooccurrence.count._CELLS_PER_BLOCK", 50_000)
     # The vocabulary is past the size that gets a dense SVD.
     files = naive.zipf_text(0, 3000, words=1500)
     settings = {"vectors.dimensions": 20, "skipgram.subsample": 1e-3}

@@ -5,7 +5,7 @@ import pytest
 from watching import built
 
 from wordvec_tasks import open_release
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
 
 SETTINGS = {"checks.max_token_drop": "none", "vectors.dimensions": 8}
 EXTEND = {"vocabulary.extend": "latest", "checks.max_token_drop": "none"}

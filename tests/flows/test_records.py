@@ -11,14 +11,14 @@ import pytest
 from prefect import get_client
 from watching import eventually, processes_in
 
-from wordvec_tasks.errors import SettingsError, TransientError, WordvecError
-from wordvec_tasks.vocabulary import task
+from wordvec_tasks.core.errors import SettingsError, TransientError, WordvecError
+from wordvec_tasks.stages.vocabulary import task
 
 
 @pytest.fixture
 def recorded(server, monkeypatch):
     """`recorded(name)` is the state names of that task in the last flow run, as the server holds them."""
-    monkeypatch.setattr("wordvec_tasks.vocabulary.task.choose_vocabulary.retry_delay_seconds", [0.01])
+    monkeypatch.setattr("wordvec_tasks.stages.vocabulary.task.choose_vocabulary.retry_delay_seconds", [0.01])
 
     def states(name):
         with get_client(sync_client=True) as client:
@@ -72,7 +72,7 @@ def test_a_bad_setting_is_not_retried(run, recorded):
 
 
 def test_a_run_that_cannot_fit_is_refused_before_counting(run, monkeypatch, tmp_path):
-    monkeypatch.setattr("wordvec_tasks.capacity.installed_memory", lambda: 100_000)
+    monkeypatch.setattr("wordvec_tasks.stages.capacity.installed_memory", lambda: 100_000)
     monkeypatch.setattr("wordvec_flows.pipeline.count", None)
     with pytest.raises(SettingsError, match=r"vocabulary\.size"):
         run(naive.zipf_text(0, 100))

@@ -1,11 +1,11 @@
 import pytest
 from prefect.states import State
 
-from wordvec_tasks.ingest import limits, parts
-from wordvec_tasks.ingest.documents import read_documents
-from wordvec_tasks.ingest.settings import IngestSettings
-from wordvec_tasks.ingest.task import find_sources, ingest_sources
 from wordvec_tasks.stage import Runtime
+from wordvec_tasks.stages.ingest import limits, parts
+from wordvec_tasks.stages.ingest.documents import read_documents
+from wordvec_tasks.stages.ingest.settings import IngestSettings
+from wordvec_tasks.stages.ingest.task import find_sources, ingest_sources
 from wordvec_tasks.store.parquet import read_table
 from wordvec_tasks.store.store import Store
 

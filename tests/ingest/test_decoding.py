@@ -4,10 +4,10 @@ import sys
 import ftfy
 import pytest
 
-from wordvec_tasks.errors import DataError
-from wordvec_tasks.ingest import decoding
-from wordvec_tasks.ingest.decoding import read_text
-from wordvec_tasks.ingest.settings import IngestSettings
+from wordvec_tasks.core import decoding
+from wordvec_tasks.core.decoding import read_text
+from wordvec_tasks.core.errors import DataError
+from wordvec_tasks.stages.ingest.settings import IngestSettings
 
 FRENCH = "L’élève a reçu un très beau cadeau à Noël.\n"
 SIMPLIFIED = "今天的天气很好，我们去公园散步。\n"
@@ -64,7 +64,7 @@ def test_an_unknown_encoding_is_a_bad_setting(name):
 
 def test_decoding_imports_little():
     heavy = "{'numba', 'pandas', 'pyarrow', 'pydantic'}"
-    script = f"import sys, wordvec_tasks.ingest.decoding; sys.exit(bool({heavy} & set(sys.modules)))"
+    script = f"import sys, wordvec_tasks.core.decoding; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 

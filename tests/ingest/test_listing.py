@@ -3,8 +3,8 @@ import pickle
 
 import pytest
 
-from wordvec_tasks.errors import DataError, SettingsError
-from wordvec_tasks.ingest.sources import Source, group_sources
+from wordvec_tasks.core.errors import DataError, SettingsError
+from wordvec_tasks.stages.ingest.sources import Source, group_sources
 
 
 def names(plan):

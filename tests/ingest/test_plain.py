@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordvec_tasks.ingest.plain import is_hard_wrapped, read_plain
-from wordvec_tasks.ingest.reading import Reading
-from wordvec_tasks.ingest.settings import IngestSettings
-from wordvec_tasks.ingest.streams import END, unix_line_ends
+from wordvec_tasks.stages.ingest.plain import is_hard_wrapped, read_plain
+from wordvec_tasks.stages.ingest.reading import Reading
+from wordvec_tasks.stages.ingest.settings import IngestSettings
+from wordvec_tasks.stages.ingest.streams import END, unix_line_ends
 
 WORDS = ["a", "the", "miller", "carried", "sacks", "of", "barley", "down", "to", "river", "every", "morning"]
 

@@ -9,9 +9,9 @@ import fsspec.config
 import pytest
 from moto.server import ThreadedMotoServer
 
-from wordvec_tasks.errors import DataError, SettingsError, TransientError
-from wordvec_tasks.ingest.documents import read_documents
-from wordvec_tasks.ingest.task import find_cached, preview
+from wordvec_tasks.core.errors import DataError, SettingsError, TransientError
+from wordvec_tasks.stages.ingest.documents import read_documents
+from wordvec_tasks.stages.ingest.task import find_cached, preview
 
 
 class Handler(BaseHTTPRequestHandler):

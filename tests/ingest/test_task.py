@@ -6,12 +6,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from wordvec_tasks.errors import DataError, StaleListingError, TransientError
-from wordvec_tasks.ingest import limits, snapshot
-from wordvec_tasks.ingest.documents import documents_table, read_documents
-from wordvec_tasks.ingest.parts import SCHEMA
-from wordvec_tasks.ingest.reader import Reader
-from wordvec_tasks.ingest.task import find_cached, preview
+from wordvec_tasks.core.errors import DataError, StaleListingError, TransientError
+from wordvec_tasks.stages.ingest import limits, snapshot
+from wordvec_tasks.stages.ingest.documents import documents_table, read_documents
+from wordvec_tasks.stages.ingest.parts import SCHEMA
+from wordvec_tasks.stages.ingest.reader import Reader
+from wordvec_tasks.stages.ingest.task import find_cached, preview
 
 
 def lines(count, seed=0):

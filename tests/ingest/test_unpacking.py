@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from wordvec_tasks.errors import DataError
-from wordvec_tasks.ingest import limits
+from wordvec_tasks.core.errors import DataError
+from wordvec_tasks.stages.ingest import limits
 
 
 def zipped(members):

@@ -8,9 +8,9 @@ import regex
 import rjieba
 from opencc import OpenCC
 
-from wordvec_tasks.preprocess import patterns
-from wordvec_tasks.preprocess.cleaning import SUSPECT
-from wordvec_tasks.preprocess.rules import MAX_TOKEN_LENGTH
+from wordvec_tasks.stages.preprocess import patterns
+from wordvec_tasks.stages.preprocess.cleaning import SUSPECT
+from wordvec_tasks.stages.preprocess.rules import MAX_TOKEN_LENGTH
 
 END = object()
 INVISIBLE = regex.compile("[\xad\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff]")

@@ -8,11 +8,11 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from preprocess.reference import Reference
 
-from wordvec_tasks.preprocess.interning import GAP, RUN, intern
-from wordvec_tasks.preprocess.lexicon import Lexicon
-from wordvec_tasks.preprocess.rules import split_text
-from wordvec_tasks.preprocess.settings import PreprocessSettings
-from wordvec_tasks.preprocess.tokenize import Tokenization
+from wordvec_tasks.stages.preprocess.interning import GAP, RUN, intern
+from wordvec_tasks.stages.preprocess.lexicon import Lexicon
+from wordvec_tasks.stages.preprocess.rules import split_text
+from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
+from wordvec_tasks.stages.preprocess.tokenize import Tokenization
 
 SPACED = "a B new York new_york the c++ don’t U.S. Mr. 3 000 www. http:// x@y.org &amp; &#10; &nbsp; cafÃ© é ΟΔΟΣ"
 CHINESE = "我们 喜歡 音乐 蓝莓 云盘 U盘 马克·吐温 。 ， ” /n /NP ＡＢ"

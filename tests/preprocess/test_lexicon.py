@@ -1,7 +1,7 @@
 import pytest
 
-from wordvec_tasks.preprocess.lexicon import Lexicon, load_lexicon, read_lexicon, write_lexicon
-from wordvec_tasks.preprocess.settings import PreprocessSettings
+from wordvec_tasks.stages.preprocess.lexicon import Lexicon, load_lexicon, read_lexicon, write_lexicon
+from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
 
 
 def entries(tmp_path, kind, text, encoding="utf-8"):

@@ -5,12 +5,12 @@ import pyarrow as pa
 import pytest
 from pydantic import ValidationError
 
-from wordvec_tasks.errors import DataError
-from wordvec_tasks.preprocess.cleaning import repair
-from wordvec_tasks.preprocess.lexicon import Lexicon
-from wordvec_tasks.preprocess.rules import MAX_TOKEN_LENGTH, split_text
-from wordvec_tasks.preprocess.settings import PreprocessSettings
-from wordvec_tasks.preprocess.tokenize import tokenize
+from wordvec_tasks.core.errors import DataError
+from wordvec_tasks.stages.preprocess.cleaning import repair
+from wordvec_tasks.stages.preprocess.lexicon import Lexicon
+from wordvec_tasks.stages.preprocess.rules import MAX_TOKEN_LENGTH, split_text
+from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
+from wordvec_tasks.stages.preprocess.tokenize import tokenize
 
 
 def tokens(text, stop=(), keep=(), **options):
@@ -141,7 +141,7 @@ def test_a_table_without_text_is_refused():
 def test_a_query_imports_nothing_heavy():
     program = """
 import sys
-from wordvec_tasks.preprocess.rules import Lexicon, PreprocessSettings, split_text
+from wordvec_tasks.stages.preprocess.rules import Lexicon, PreprocessSettings, split_text
 print(split_text("Hong Kong café", PreprocessSettings(), Lexicon(dictionary=("hong kong",))) == ["hong_kong", "café"])
 print(*sorted({"numba", "prefect", "pandas", "rjieba", "opencc", "ftfy"} & set(sys.modules)))
 """

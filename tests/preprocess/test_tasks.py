@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordvec_tasks.errors import DataError
-from wordvec_tasks.preprocess.duplicates import fingerprint, later_copies
-from wordvec_tasks.preprocess.lexicon import Lexicon, write_lexicon
-from wordvec_tasks.preprocess.scripts import check_segmentable
-from wordvec_tasks.preprocess.settings import PreprocessSettings
-from wordvec_tasks.preprocess.task import find_duplicates, fingerprint_shard, tokenize_shard
-from wordvec_tasks.preprocess.tokenize import TOKENS, tokenize
+from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stage import Runtime
+from wordvec_tasks.stages.preprocess.duplicates import fingerprint, later_copies
+from wordvec_tasks.stages.preprocess.lexicon import Lexicon, write_lexicon
+from wordvec_tasks.stages.preprocess.scripts import check_segmentable
+from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
+from wordvec_tasks.stages.preprocess.task import find_duplicates, fingerprint_shard, tokenize_shard
+from wordvec_tasks.stages.preprocess.tokenize import TOKENS, tokenize
 from wordvec_tasks.store.parquet import read_groups, read_table, write_groups
 from wordvec_tasks.store.store import Store
 

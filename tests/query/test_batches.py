@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.query import batches
-from wordvec_tasks.skipgram.pairs import SCHEMA
+from wordvec_tasks.stages.skipgram.pairs import SCHEMA
 from wordvec_tasks.store.parquet import ID_COLUMNS, write_groups
 
 PAIRS = 1000

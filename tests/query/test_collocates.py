@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from wordvec_tasks import analyze
-from wordvec_tasks.errors import SettingsError, UnknownWordError
+from wordvec_tasks.core.errors import SettingsError, UnknownWordError
 
 LINES = ["the strong tea"] * 12 + ["the green tea"] * 5 + ["oolong tea", "tea tea", *["the strong man", "the end"] * 20]
 LINES += [f"tea rare{number}" for number in range(30)]

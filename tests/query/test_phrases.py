@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordvec_tasks import analyze
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.query import phrases
 
 ONLY = ["vocabulary"]

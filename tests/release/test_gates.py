@@ -5,7 +5,7 @@ from watching import overwrite, whole_latest
 
 from wordvec_flows.outcome import HeldBackError
 from wordvec_tasks import open_release
-from wordvec_tasks.errors import ReleaseError
+from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.release.upkeep import promote
 from wordvec_tasks.release.workspace import Workspace
 

@@ -11,7 +11,7 @@ from watching import whole_latest
 
 from wordvec_flows.publishing import mirror_latest
 from wordvec_tasks import open_release
-from wordvec_tasks.errors import ReleaseError, TransientError
+from wordvec_tasks.core.errors import ReleaseError, TransientError
 from wordvec_tasks.release.mirror import Mirror
 
 TEXT = naive.zipf_text(0, 30, words=30)

@@ -10,7 +10,7 @@ from watching import built, overwrite, whole_latest
 from wordvec_flows import reproduce
 from wordvec_flows.outcome import HeldBackError
 from wordvec_tasks import open_release
-from wordvec_tasks.errors import NewerFormatError, ReleaseError, SettingsError
+from wordvec_tasks.core.errors import NewerFormatError, ReleaseError, SettingsError
 from wordvec_tasks.release.upkeep import collect_garbage, promote, verify
 from wordvec_tasks.release.workspace import Workspace
 

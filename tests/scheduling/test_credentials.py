@@ -3,7 +3,7 @@ from scheduling.serving import PASSWORD
 from watching import whole_latest
 
 from wordvec_flows.deployment.parameters import settings_for_run
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.settings.load import settings_from
 
 SIGNED = ["https://example.org/get?id=1&key=a", "https://example.org/get?id=2&key=b"]

@@ -4,11 +4,11 @@ import pytest
 from pydantic import ValidationError
 
 from wordvec_tasks import Settings, load_settings
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
+from wordvec_tasks.core.urls import redact
 from wordvec_tasks.settings.load import all_fields, parse_overrides, settings_from
 from wordvec_tasks.settings.stages import stages_needed
 from wordvec_tasks.settings.template import settings_template
-from wordvec_tasks.urls import redact
 
 
 @pytest.fixture(autouse=True)

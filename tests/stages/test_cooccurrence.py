@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordvec_tasks import Corpus, count_cooccurrences
-from wordvec_tasks.capacity import expected_cells
-from wordvec_tasks.cooccurrence import blocks, count
-from wordvec_tasks.cooccurrence.settings import CooccurrenceSettings
-from wordvec_tasks.cooccurrence.weights import Weights
-from wordvec_tasks.encode.corpus import SCHEMA
-from wordvec_tasks.errors import DataError, SettingsError
+from wordvec_tasks.core.errors import DataError, SettingsError
+from wordvec_tasks.stages.capacity import expected_cells
+from wordvec_tasks.stages.cooccurrence import blocks, count
+from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings
+from wordvec_tasks.stages.cooccurrence.weights import Weights
+from wordvec_tasks.stages.encode.corpus import SCHEMA
 
 SIZE = 9
 

@@ -11,10 +11,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.sparse import csr_array
 
 from wordvec_tasks import cosine, nearest_neighbors
-from wordvec_tasks.errors import DataError
+from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.query.space import Space
-from wordvec_tasks.similarity import sparse
-from wordvec_tasks.similarity.index import best_of_share, merge_best, neighbors_table
+from wordvec_tasks.stages.similarity import sparse
+from wordvec_tasks.stages.similarity.index import best_of_share, merge_best, neighbors_table
 
 shapes = array_shapes(min_dims=2, max_dims=2, max_side=14)
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from wordvec_tasks import Corpus, skipgram_pairs
-from wordvec_tasks.errors import DataError
-from wordvec_tasks.skipgram import pairs
-from wordvec_tasks.skipgram.settings import SkipgramSettings
+from wordvec_tasks.core.errors import DataError
+from wordvec_tasks.stages.skipgram import pairs
+from wordvec_tasks.stages.skipgram.settings import SkipgramSettings
 
 
 def drawn(corpus, settings, **options):

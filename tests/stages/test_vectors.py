@@ -8,10 +8,10 @@ from scipy.sparse import block_diag, csr_array, random_array
 from sklearn.utils.extmath import randomized_svd
 
 from wordvec_tasks import analyze, ppmi, word_vectors
-from wordvec_tasks.vectors import products
-from wordvec_tasks.vectors.embed import associations
-from wordvec_tasks.vectors.settings import VectorSettings
-from wordvec_tasks.vectors.svd import truncated_svd
+from wordvec_tasks.stages.vectors import products
+from wordvec_tasks.stages.vectors.embed import associations
+from wordvec_tasks.stages.vectors.settings import VectorSettings
+from wordvec_tasks.stages.vectors.svd import truncated_svd
 
 counts = arrays(np.int64, array_shapes(min_dims=2, max_dims=2, max_side=9), elements=st.sampled_from([0, 0, 1, 2, 90]))
 

@@ -5,9 +5,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from wordvec_tasks import Corpus, build_vocabulary, count_words, encode_tokens
-from wordvec_tasks.errors import DataError, SettingsError
-from wordvec_tasks.vocabulary import build
-from wordvec_tasks.vocabulary.settings import VocabularySettings
+from wordvec_tasks.core.errors import DataError, SettingsError
+from wordvec_tasks.stages.vocabulary import build
+from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 
 words = st.sampled_from(["a", "b", "c", "d", "e", "音乐", "UNK", "nan"])
 shards = st.lists(st.lists(words, max_size=12), min_size=1, max_size=5)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from wordvec_tasks.errors import DataError
+from wordvec_tasks.core.errors import DataError
 
 
 def checked_counts(matrix: Any) -> csr_array:

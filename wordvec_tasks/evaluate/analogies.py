@@ -9,7 +9,7 @@ import numpy as np
 from wordvec_tasks.compute.arrays import Array, Flags, Floats, Longs
 from wordvec_tasks.compute.blas import single_threaded_blas
 from wordvec_tasks.compute.threads import stream
-from wordvec_tasks.similarity.cosine import inverse_norms
+from wordvec_tasks.stages.similarity.cosine import inverse_norms
 
 # A block of questions against a tile of candidates stays in the processor's cache.
 _CANDIDATES_PER_TILE = 2048

@@ -8,9 +8,9 @@ from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
 
-from wordvec_tasks.errors import DataError, SettingsError
+from wordvec_tasks.core.decoding import read_text
+from wordvec_tasks.core.errors import DataError, SettingsError
 from wordvec_tasks.evaluate.cells import LONGEST_LINE, Row, is_number, read_rows, to_number
-from wordvec_tasks.ingest.decoding import read_text
 
 log = logging.getLogger("wordvec")
 

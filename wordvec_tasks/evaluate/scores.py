@@ -7,7 +7,7 @@ from itertools import chain, compress
 import numpy as np
 
 from wordvec_tasks.compute.arrays import Array, Doubles, Flags, Longs
-from wordvec_tasks.errors import DataError
+from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.evaluate.analogies import answer_analogies, unit_rows
 from wordvec_tasks.evaluate.benchmarks import Analogies, Benchmark, WordPairs
 

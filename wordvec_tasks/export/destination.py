@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.workspace import MARKER, Workspace
 from wordvec_tasks.store.files import replacing, sync

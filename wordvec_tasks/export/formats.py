@@ -4,7 +4,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from wordvec_tasks.query.release import Release

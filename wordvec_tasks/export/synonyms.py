@@ -4,7 +4,7 @@ import logging
 import re
 from pathlib import Path
 
-from wordvec_tasks.errors import require_range
+from wordvec_tasks.core.errors import require_range
 from wordvec_tasks.export.labels import BREAKING
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.manifest import NEIGHBORS

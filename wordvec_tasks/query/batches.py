@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from wordvec_tasks.compute.arrays import Ids, Longs, offsets_of
-from wordvec_tasks.errors import RUN_MENDS_IT, ReleaseError, SettingsError
+from wordvec_tasks.core.errors import RUN_MENDS_IT, ReleaseError, SettingsError
 from wordvec_tasks.store.parquet import to_numpy
 
 _GROUPS_PER_SHUFFLE = 16

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordvec_tasks.compute.arrays import Array, Doubles, Longs
-from wordvec_tasks.errors import require_range
+from wordvec_tasks.core.errors import require_range
 
 
 @dataclass(frozen=True)

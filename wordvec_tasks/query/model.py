@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Array, Floats, Ids, Longs
-from wordvec_tasks.errors import UnknownWordError, require_range
+from wordvec_tasks.core.errors import UnknownWordError, require_range
 from wordvec_tasks.query.collocates import Collocate, strongest_contexts
 from wordvec_tasks.query.space import Space
-from wordvec_tasks.similarity.cosine import cosine
+from wordvec_tasks.stages.similarity.cosine import cosine
 from wordvec_tasks.store.parquet import to_numpy
 
 if TYPE_CHECKING:

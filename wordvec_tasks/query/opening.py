@@ -5,12 +5,12 @@ import weakref
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from wordvec_tasks.core.urls import is_url
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.locks import share
 from wordvec_tasks.release.manifest import MANIFEST, MIRROR_POINTER
 from wordvec_tasks.release.workspace import MARKER, Workspace, read_manifest
 from wordvec_tasks.settings.file import DEFAULT_WORKSPACE
-from wordvec_tasks.urls import is_url
 
 
 def open_release(workspace: str | Path = DEFAULT_WORKSPACE, release: str | None = None) -> Release:

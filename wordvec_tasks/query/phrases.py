@@ -12,15 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordvec_tasks.compute.arrays import Array, Doubles, Ids, Longs, offsets_of
-from wordvec_tasks.errors import require_range
-from wordvec_tasks.preprocess.duplicates import fingerprint, later_copies
-from wordvec_tasks.preprocess.lexicon import Lexicon
-from wordvec_tasks.preprocess.patterns import HAN
-from wordvec_tasks.preprocess.rules import Rules, rules_for
-from wordvec_tasks.preprocess.settings import PreprocessSettings
-from wordvec_tasks.preprocess.tokenize import Tokenization
+from wordvec_tasks.core.errors import require_range
+from wordvec_tasks.stages.preprocess.duplicates import fingerprint, later_copies
+from wordvec_tasks.stages.preprocess.lexicon import Lexicon
+from wordvec_tasks.stages.preprocess.patterns import HAN
+from wordvec_tasks.stages.preprocess.rules import Rules, rules_for
+from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
+from wordvec_tasks.stages.preprocess.tokenize import Tokenization
+from wordvec_tasks.stages.vocabulary.build import ids_of
 from wordvec_tasks.store.parquet import read_groups
-from wordvec_tasks.vocabulary.build import ids_of
 
 if TYPE_CHECKING:
     from wordvec_tasks.query.release import Release

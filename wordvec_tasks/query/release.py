@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Array, Floats, Ids, offsets_of
-from wordvec_tasks.errors import RUN_MENDS_IT, ReleaseError
+from wordvec_tasks.core.errors import RUN_MENDS_IT, ReleaseError
 from wordvec_tasks.query.batches import Batching, stream_batches
 from wordvec_tasks.query.model import Model, Scored
 from wordvec_tasks.query.space import Space
 from wordvec_tasks.release.manifest import COOCCURRENCE, LEXICON, NEIGHBORS, VECTORS, VOCABULARY, Manifest
-from wordvec_tasks.similarity.space import space_rows
+from wordvec_tasks.stages.similarity.space import space_rows
 from wordvec_tasks.store.files import sha256_of
 from wordvec_tasks.store.npz import map_matrix, map_npz
 from wordvec_tasks.store.parquet import read_table, to_numpy
@@ -23,8 +23,8 @@ from wordvec_tasks.store.parquet import read_table, to_numpy
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from wordvec_tasks.preprocess.lexicon import Lexicon
     from wordvec_tasks.query.phrases import Phrase
+    from wordvec_tasks.stages.preprocess.lexicon import Lexicon
 
 
 class Release(Model):
@@ -158,14 +158,14 @@ class Release(Model):
 
     @cached_property
     def _lexicon(self) -> "Lexicon":
-        from wordvec_tasks.preprocess.lexicon import Lexicon, load_lexicon
+        from wordvec_tasks.stages.preprocess.lexicon import Lexicon, load_lexicon
 
         return self._read(LEXICON, load_lexicon) if LEXICON in self.manifest.files else Lexicon()
 
     @cached_property
     def _tokenizer(self) -> Callable[[str], list[str]]:
-        from wordvec_tasks.preprocess.rules import split_text
-        from wordvec_tasks.preprocess.settings import PreprocessSettings
+        from wordvec_tasks.stages.preprocess.rules import split_text
+        from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
 
         settings = PreprocessSettings.model_validate(self.manifest.settings["preprocess"])
         lexicon = self._lexicon

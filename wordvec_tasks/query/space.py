@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wordvec_tasks.compute.arrays import Array, Doubles, Floats, Longs
-from wordvec_tasks.similarity.cosine import inverse_norms
+from wordvec_tasks.stages.similarity.cosine import inverse_norms
 
 
 class Space:

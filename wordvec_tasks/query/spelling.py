@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from wordvec_tasks.errors import UnknownWordError
+from wordvec_tasks.core.errors import UnknownWordError
 
 _SUGGESTIONS = 5
 _LEAST_LIKENESS = 0.5

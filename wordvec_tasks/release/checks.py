@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordvec_tasks.errors import ReleaseError
+from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.query.release import Release
 from wordvec_tasks.release.manifest import NEIGHBORS
 from wordvec_tasks.settings.operations import CheckSettings

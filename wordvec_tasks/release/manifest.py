@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import orjson
 
-from wordvec_tasks.errors import RUN_MENDS_IT, NewerFormatError, ReleaseError
+from wordvec_tasks.core.errors import RUN_MENDS_IT, NewerFormatError, ReleaseError
 from wordvec_tasks.store.keys import digest_of
 
 FORMAT = 1

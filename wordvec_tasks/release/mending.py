@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from functools import partial
 
-from wordvec_tasks.errors import ReleaseError
+from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.release.manifest import MANIFEST, VOCABULARY
 from wordvec_tasks.release.publish import relink
 from wordvec_tasks.release.workspace import Workspace, read_manifest

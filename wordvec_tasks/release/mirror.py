@@ -12,12 +12,12 @@ from pathlib import Path
 import fsspec
 
 from wordvec_tasks.compute.threads import spread
-from wordvec_tasks.errors import ReleaseError, SettingsError, TransientError, WordvecError
+from wordvec_tasks.core.errors import ReleaseError, SettingsError, TransientError, WordvecError
+from wordvec_tasks.core.urls import redact
+from wordvec_tasks.core.user_cache import user_cache
 from wordvec_tasks.release.manifest import MANIFEST, MIRROR_POINTER, REPORT, Manifest, is_release_id
 from wordvec_tasks.release.workspace import LATEST, read_manifest
 from wordvec_tasks.store.files import TEMPORARY, replacing, sha256_of
-from wordvec_tasks.urls import redact
-from wordvec_tasks.user_cache import user_cache
 
 _CONCURRENT_UPLOADS = 4
 # Where an upload appears whole or not at all. Elsewhere it is written under another name and then moved.

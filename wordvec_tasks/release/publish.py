@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wordvec_tasks.compute.threads import spread
-from wordvec_tasks.errors import NewerFormatError, ReleaseError
+from wordvec_tasks.core.errors import NewerFormatError, ReleaseError
 from wordvec_tasks.release.manifest import MANIFEST, Manifest
 from wordvec_tasks.release.workspace import Workspace, read_manifest
 from wordvec_tasks.store.files import replacing, sync, temporary_in

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wordvec_tasks.compute.threads import spread
-from wordvec_tasks.errors import ReleaseError
+from wordvec_tasks.core.errors import ReleaseError
+from wordvec_tasks.core.urls import redact
 from wordvec_tasks.release.locks import try_lock
 from wordvec_tasks.release.manifest import is_release_id
 from wordvec_tasks.release.workspace import Workspace, read_manifest
 from wordvec_tasks.store.files import sha256_of, temporary_in
-from wordvec_tasks.urls import redact
 
 # A memo only saves hashing a file again, and nothing says when its file is gone for good.
 _MEMO_LIFE_SECONDS = 30 * 24 * 3600

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import orjson
 
-from wordvec_tasks.errors import RUN_MENDS_IT, ReleaseError, SettingsError
+from wordvec_tasks.core.errors import RUN_MENDS_IT, ReleaseError, SettingsError
 from wordvec_tasks.release.locks import locked
 from wordvec_tasks.release.manifest import MANIFEST, Manifest, is_release_id
 from wordvec_tasks.store.files import TEMPORARY, remove, replacing, sync, temporary_in

@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from wordvec_tasks.errors import DataError, SettingsError
-from wordvec_tasks.urls import is_url
+from wordvec_tasks.core.errors import DataError, SettingsError
+from wordvec_tasks.core.urls import is_url
 
 DEFAULT_FILE = Path("wordvec.toml")
 DEFAULT_WORKSPACE = "artifacts"
@@ -22,7 +22,7 @@ def read_settings_file(path: Path | None = None) -> dict[str, Any]:
     """
     if path is None and not DEFAULT_FILE.is_file():
         return {}
-    from wordvec_tasks.ingest.decoding import read_text
+    from wordvec_tasks.core.decoding import read_text
 
     path = path or DEFAULT_FILE
     if not path.is_file():

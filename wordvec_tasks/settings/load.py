@@ -12,11 +12,11 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
+from wordvec_tasks.core.section import Section
+from wordvec_tasks.core.urls import redact
 from wordvec_tasks.settings.file import PRESETS, read_settings_file
-from wordvec_tasks.settings.section import Section
 from wordvec_tasks.settings.settings import Settings
-from wordvec_tasks.urls import redact
 
 # TOML has no null, yet a later layer must be able to unset what an earlier one set.
 _UNSET = "none"

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import ByteSize, Field, field_validator, model_validator
 
-from wordvec_tasks.settings.section import Location, Section
+from wordvec_tasks.core.section import Location, Section
 
 
 class ExecutionSettings(Section):

@@ -5,17 +5,17 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from wordvec_tasks.cooccurrence.settings import CooccurrenceSettings
-from wordvec_tasks.ingest.settings import IngestSettings
-from wordvec_tasks.preprocess.settings import PreprocessSettings
+from wordvec_tasks.core.section import Location, Section
+from wordvec_tasks.core.urls import is_url
 from wordvec_tasks.settings.file import DEFAULT_WORKSPACE
 from wordvec_tasks.settings.operations import CheckSettings, ExecutionSettings, PublishSettings, ScheduleSettings
-from wordvec_tasks.settings.section import Location, Section
-from wordvec_tasks.similarity.settings import SimilaritySettings
-from wordvec_tasks.skipgram.settings import SkipgramSettings
-from wordvec_tasks.urls import is_url
-from wordvec_tasks.vectors.settings import VectorSettings
-from wordvec_tasks.vocabulary.settings import VocabularySettings
+from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings
+from wordvec_tasks.stages.ingest.settings import IngestSettings
+from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
+from wordvec_tasks.stages.similarity.settings import SimilaritySettings
+from wordvec_tasks.stages.skipgram.settings import SkipgramSettings
+from wordvec_tasks.stages.vectors.settings import VectorSettings
+from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 
 # Times, places and limits. Where such a setting brings in content, the content itself is in the release's files.
 _NOT_SHAPING: dict[str, Any] = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-from wordvec_tasks.errors import SettingsError
+from wordvec_tasks.core.errors import SettingsError
 
 Stage = Literal["ingest", "preprocess", "vocabulary", "encode", "cooccurrence", "vectors", "similarity", "skipgram"]
 STAGES: tuple[Stage, ...] = get_args(Stage)

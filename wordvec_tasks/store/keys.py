@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 _PACKAGE = Path(__file__).parent.parent
-_SHARED_CODE = ("compute", "store")
+_SHARED_CODE = ("core", "compute", "store")
 
 
 def digest_of(value: object) -> str:
@@ -36,7 +36,8 @@ class Recipe:
 @cache
 def _code_version(*stages: str) -> str:
     """A digest of the source itself, which unlike a version number cannot be forgotten."""
-    files = sorted(path for folder in (*stages, *_SHARED_CODE) for path in (_PACKAGE / folder).rglob("*.py"))
+    folders = *(f"stages/{stage}" for stage in stages), *_SHARED_CODE
+    files = sorted(path for folder in folders for path in (_PACKAGE / folder).rglob("*.py"))
     return digest_of([path.read_text("utf-8") for path in files])
 
 

@@ -1,0 +1,14 @@
+from typing import Literal
+
+from pydantic import Field
+
+from wordvec_tasks.core.section import Section
+
+
+class SimilaritySettings(Section):
+    """The index of nearest neighbours."""
+
+    space: Literal["vectors", "ppmi", "counts"] = "vectors"
+    """Cosine over the vectors, over rows of PPMI, or over rows of raw counts."""
+    top: int = Field(default=20, ge=1, le=1000)
+    """Neighbours stored per word, at most 1,000. A query for more is computed."""

@@ -1,0 +1,25 @@
+from pydantic import Field
+
+from wordvec_tasks.core.section import Section
+from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings, Weighting
+
+
+class VectorSettings(Section):
+    """The word vectors: PPMI, then a truncated SVD."""
+
+    dimensions: int = Field(default=300, ge=1, le=4096)
+    """At most 4,096, and capped at the matrix's numerical rank."""
+    weighting: Weighting = "harmonic"
+    """The distance weights for the vectors. If they are not `cooccurrence.weighting`, the windows are counted again."""
+    smoothing: float = Field(default=0.75, gt=0, le=1)
+    """The power that context counts are raised to. Below 1 it damps the pull of rare contexts."""
+    damping: float = Field(default=0.6, ge=0, le=1)
+    """Each context's column is divided by its length to this power, so that frequent contexts do not fill the SVD."""
+    evidence: float = Field(default=50, ge=0)
+    """A context seen with this many distinct words gets half its weight. Else one-off words crowd neighbour lists."""
+    exponent: float = Field(default=0.45, ge=0, le=1)
+    """The power of the singular values that scales each dimension. Higher favours analogies, lower similarity."""
+
+    def counting(self, stored: CooccurrenceSettings) -> CooccurrenceSettings:
+        """How the matrix that the vectors come from is counted."""
+        return stored.model_copy(update={"weighting": self.weighting})

@@ -1,0 +1,86 @@
+"""The leading left singular vectors of a sparse matrix."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from wordvec_tasks.compute.arrays import Doubles, Floats
+from wordvec_tasks.compute.blas import single_threaded_blas
+from wordvec_tasks.stages.vectors.products import PANEL, column_lengths, gram, sparse_times, tall_times
+
+_EXACT_UP_TO = 1000
+_MIN_OVERSAMPLING = 16
+_ROUND_TRIPS = 3
+_START_NOISE = 0.1
+
+# Singular values below these shares of the largest are rounding noise: of float32 cells, and of their squares.
+_CELL_NOISE = 1e-6
+_GRAM_NOISE = 1e-3
+
+
+def truncated_svd(
+    matrix: csr_array, rank: int, exponent: float, seed: int = 0, workers: int | None = None
+) -> tuple[Floats, Doubles]:
+    """U · S ** `exponent`, and the descending S: `rank` of them, or as many as the float32 matrix has.
+
+    Each column's sign makes its sum positive.
+    """
+    with single_threaded_blas():
+        if max(matrix.shape) <= max(_EXACT_UP_TO, 2 * rank):
+            return _exact(matrix, rank, exponent)
+        projected = sparse_times(matrix, _leading_subspace(matrix, rank, seed, workers), workers)
+        values, rotation = _spectrum(projected, workers)
+        rank = min(rank, int(np.count_nonzero(values > _GRAM_NOISE * values[0])))
+        values, rotation = values[:rank], rotation[:, :rank]
+        signs = np.where(projected.sum(axis=0) @ rotation < 0, -1, 1)
+        return tall_times(projected, rotation * signs * values ** (exponent - 1), workers), values
+
+
+def _exact(matrix: csr_array, rank: int, exponent: float) -> tuple[Floats, Doubles]:
+    left, values, _ = np.linalg.svd(matrix.toarray().astype(np.float64), full_matrices=False)
+    rank = min(rank, int(np.count_nonzero(values > _CELL_NOISE * values[0])))
+    left, values = left[:, :rank], values[:rank]
+    # A word that lies outside these dimensions would otherwise get a direction from rounding alone.
+    left[np.linalg.norm(left, axis=1) < _CELL_NOISE] = 0
+    return (left * np.where(left.sum(axis=0) < 0, -1, 1) * values**exponent).astype(np.float32), values
+
+
+def _leading_subspace(matrix: csr_array, rank: int, seed: int, workers: int | None) -> Floats:
+    """An orthonormal basis near the leading right singular vectors, by shifted subspace iteration."""
+    transposed = matrix.T.tocsr()
+    basis = _start(matrix, -(-(rank + _MIN_OVERSAMPLING) // PANEL) * PANEL, seed, workers)
+    shift = 0.0
+    for _ in range(_ROUND_TRIPS):
+        image = sparse_times(transposed, sparse_times(matrix, basis, workers), workers)
+        # Lowering every eigenvalue by half the least one wanted widens the gap to the unwanted ones.
+        basis *= np.float32(shift)
+        image -= basis
+        basis, values = _levelled(image, workers)
+        if values[-1] < _GRAM_NOISE * values[0]:
+            # The least value is noise, and a shift made of it could cancel a real direction.
+            basis, shift = _levelled(basis, workers)[0], 0.0
+        else:
+            shift = (values[-1] + shift) / 2
+    return basis
+
+
+def _levelled(tall: Floats, workers: int | None) -> tuple[Floats, Doubles]:
+    """An orthonormal basis and the singular values. Directions too weak to resolve are only lengthened."""
+    values, rotation = _spectrum(tall, workers)
+    return tall_times(tall, rotation / np.maximum(values, _GRAM_NOISE * values[0]), workers), values
+
+
+def _start(matrix: csr_array, width: int, seed: int, workers: int | None) -> Floats:
+    """The longest columns are a better start than chance. The noise lets in what they share no word with."""
+    lengths = column_lengths(matrix, workers)
+    longest = np.argsort(-lengths, kind="stable")[:width]
+    start = np.random.default_rng(seed).random((matrix.shape[1], width), np.float32)
+    start -= np.float32(0.5)
+    start *= np.float32(_START_NOISE * 12**0.5 * np.sqrt(np.mean(lengths[longest] ** 2) / np.sum(lengths**2)))
+    start[longest, np.arange(len(longest))] += 1
+    return start
+
+
+def _spectrum(tall: Floats, workers: int | None) -> tuple[Doubles, Doubles]:
+    """Descending singular values and the right singular vectors. Unlike Cholesky, it copes with dependent columns."""
+    squares, rotation = np.linalg.eigh(gram(tall, workers))
+    return np.sqrt(np.abs(squares[::-1])), rotation[:, ::-1]

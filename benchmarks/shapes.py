@@ -18,7 +18,7 @@ from gensim.test.utils import datapath
 from measuring import WORDVEC, Measured, duration, print_header, print_row, process, wordvec_run
 
 from wordvec_tasks import analyze, open_release, read_documents
-from wordvec_tasks.settings.stages import STAGES
+from wordvec_tasks.stages.graph import STAGE_NAMES
 
 SEVEN_WORDS = "You say goodbye and I say hello."
 
@@ -102,7 +102,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if "runs" in options.k:
-            print_header("corpus", "whole run", *STAGES)
+            print_header("corpus", "whole run", *STAGE_NAMES)
             for name, run in runs(options.corpora, scratch):
                 print_row([name, run, *(f"{stage['seconds']:.2f}" for stage in run.output["stages"].values())])
         if "calls" in options.k:

@@ -65,7 +65,8 @@ def count_long_documents(settings: Settings, shortest: int = 40) -> tuple[Path, 
     kept = [drop_short(runtime, part, shortest) for part in parts]
     print(f"drop_short: {sum(part.built for part in kept)} built, {sum(part.cached for part in kept)} cached")
 
-    tokens = [tokenize_shard(runtime, part["documents"], settings.preprocess) for part in kept]
+    parts = [part["documents"] for part in kept]
+    tokens = [tokenize_shard(runtime, part, settings.preprocess, parts) for part in parts]
     vocabulary = choose_vocabulary(runtime, [shard["words"] for shard in tokens], settings.vocabulary)
     corpus = tuple(encode_shard(runtime, shard, vocabulary)["corpus"] for shard in tokens)
     counts = count_matrix(runtime, Counting(corpus, vocabulary, settings.cooccurrence))

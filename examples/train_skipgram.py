@@ -59,7 +59,7 @@ def main() -> None:
     vectors = train(release, arguments.steps)
     for id in ids:
         cosines = vectors @ vectors[id]
-        cosines[[id, *range(release.first_word)]] = -torch.inf  # Neither the word itself nor UNK.
+        cosines[[id, *(~release.is_word).nonzero()[0]]] = -torch.inf  # Neither the word itself nor UNK.
         print(f"{release.words[id]}: {', '.join(release.decode(cosines.topk(5).indices.tolist()))}")
 
 

@@ -15,14 +15,13 @@ from prefect import get_client
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.runtime import flow_run
 
-from wordvec_tasks.query.opening import open_folder
-from wordvec_tasks.query.release import Release
-from wordvec_tasks.release.manifest import NEIGHBORS
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.report.changes import Changes
 from wordvec_tasks.report.frequency import most_frequent
-from wordvec_tasks.report.neighbors import stored_neighbors
 from wordvec_tasks.report.tables import Table, change_tables, checks_table, omissions_table, shown, statistics_table
+from wordvec_tasks.stages.graph import NEIGHBORS
 
 from .outcome import Outcome
 
@@ -56,13 +55,13 @@ class Dashboard:
     def show(self, workspace: Workspace, outcome: Outcome, changes: Changes | None) -> None:
         if self._update:
             self._update.cancel()
-        self._finished, self._status = True, _verdict(outcome)
+        self._finished, self._status = True, outcome.sentence()
         deadline, complete = time.monotonic() + _PATIENCE_SECONDS, False
 
         def send() -> None:
             nonlocal complete
             self._send_progress()
-            for table in _tables(open_folder(workspace.releases / outcome.release), outcome, changes):
+            for table in _tables(Model(Reader.of_folder(workspace.releases / outcome.release)), outcome, changes):
                 if time.monotonic() > deadline:
                     return
                 self._send_table(table)
@@ -104,13 +103,7 @@ def _later(seconds: float, send: Callable[[], None]) -> Timer:
     return timer
 
 
-def _verdict(outcome: Outcome) -> str:
-    if outcome.held:
-        return f"Release {outcome.release} is held back: {outcome.held}."
-    return f"Release {outcome.release} is {'still ' if outcome.release == outcome.previous else ''}latest."
-
-
-def _tables(release: Release, outcome: Outcome, changes: Changes | None) -> Iterator[Table]:
+def _tables(release: Model, outcome: Outcome, changes: Changes | None) -> Iterator[Table]:
     stages = [(name, s["built"], s["cached"], f"{s['seconds']:.2f}") for name, s in outcome.stages.items()]
     yield Table("Stages", ["stage", "built", "cached", "seconds"], stages)
 
@@ -119,7 +112,7 @@ def _tables(release: Release, outcome: Outcome, changes: Changes | None) -> Iter
     yield Table(corpus.title, corpus.columns, [*corpus.rows, *omitted])
 
     checks = checks_table(outcome.checks)
-    yield Table(checks.title, checks.columns, checks.rows, checks.remark or _verdict(outcome))
+    yield Table(checks.title, checks.columns, checks.rows, checks.remark or outcome.sentence())
 
     if changes:
         yield from change_tables(changes)
@@ -131,13 +124,13 @@ def _tables(release: Release, outcome: Outcome, changes: Changes | None) -> Iter
         yield _sample_neighbors(release)
 
 
-def _sample_neighbors(release: Release) -> Table:
+def _sample_neighbors(release: Model) -> Table:
     ids = most_frequent(release, _SAMPLE_RANKS[-1])
     if len(ids) > len(_SAMPLE_RANKS):
         ids = ids[[rank - 1 for rank in _SAMPLE_RANKS if rank <= len(ids)]]
+    nearest = (release.spelled(release.stored_neighbors(id, _SAMPLE_NEIGHBORS)[0]) for id in ids)
     rows = [
-        (release.words[id], int(release.counts[id]), ", ".join(release.words[other] for other, _ in near))
-        for id, near in stored_neighbors(release, ids, _SAMPLE_NEIGHBORS).items()
+        (release.words[id], int(release.counts[id]), ", ".join(near)) for id, near in zip(ids, nearest, strict=True)
     ]
     return Table(
         "Neighbors", ["word", "count", "nearest"], rows, "The nearest neighbours of words of many frequencies."

@@ -1,28 +1,18 @@
 """What a refresh returns."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from wordvec_tasks.core.errors import ReleaseError
-from wordvec_tasks.release.checks import Check
+from wordvec_tasks.core.statistics import Statistics
+from wordvec_tasks.workspace.publishing import Verdict
+
+from .progress import StageSummary
 
 
 @dataclass(frozen=True)
-class Outcome:
-    release: str
-    """The release's id."""
-    stages: dict[str, dict[str, Any]]
-    """For each stage, the shards `built` and `cached`, and its wall time in `seconds`."""
-    statistics: dict[str, Any]
-    checks: list[Check]
-    previous: str | None
-    """What was `latest` before the run."""
-    held: str | None
-    """Why the release did not become `latest`, if it did not."""
-    extends_previous: bool | None
-    """Whether every word of the previous release kept its id; None if there is nothing to compare."""
-    same_sources: bool
-    """Whether the previous release came from the same `ingest.sources`, so that the checks compared the two."""
+class Outcome(Verdict):
+    stages: dict[str, StageSummary]
+    statistics: Statistics
 
 
 class HeldBackError(ReleaseError):
@@ -33,5 +23,4 @@ class HeldBackError(ReleaseError):
         self.outcome = outcome
 
     def __str__(self) -> str:
-        id, why = self.outcome.release, self.outcome.held
-        return f"release {id} is kept but did not become latest: {why}. If it is right, run `wordvec promote {id}`"
+        return f"{self.outcome.sentence()} To accept it, run `wordvec promote {self.outcome.release}`."

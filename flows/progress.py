@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
 from wordvec_tasks.store.artifact import Artifact
 
@@ -11,6 +11,13 @@ Watcher = Callable[[str, int, int], None]
 """Called with a stage's name, its finished tasks and its tasks so far."""
 
 watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("watchers", default=())
+
+
+class StageSummary(TypedDict):
+    built: int
+    """Shards."""
+    cached: int
+    seconds: float
 
 
 @dataclass
@@ -38,5 +45,5 @@ class Tally:
             reached = max(reached, end)
         return total
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> StageSummary:
         return {"built": self.built, "cached": self.cached, "seconds": round(self.seconds, 3)}

@@ -1,82 +1,67 @@
 """The `refresh` flow: from sources to a published release."""
 
 from pathlib import PurePosixPath
+from typing import Annotated
 
-import pyarrow as pa
 from prefect.runtime import flow_run
+from pydantic import Field
 
-from wordvec_tasks.core.errors import RUN_MENDS_IT, ReleaseError, SettingsError
 from wordvec_tasks.core.urls import redact
-from wordvec_tasks.query.opening import open_folder
-from wordvec_tasks.release.manifest import VOCABULARY
-from wordvec_tasks.release.mending import mend_latest
-from wordvec_tasks.release.workspace import LATEST, Workspace
+from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.settings.settings import Settings
-from wordvec_tasks.settings.stages import Stage, stages_needed
-from wordvec_tasks.stages.preprocess.lexicon import read_lexicon
-from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
+from wordvec_tasks.stages.base.build import Build
+from wordvec_tasks.stages.graph import STAGE_NAMES, stages_needed
+from wordvec_tasks.stages.pipeline import Pipeline
+from wordvec_tasks.stages.preprocess.task import store_lexicon
+from wordvec_tasks.workspace.continuity import find_parent
+from wordvec_tasks.workspace.garbage import collect_garbage
+from wordvec_tasks.workspace.mending import mend_latest
+from wordvec_tasks.workspace.policies import Policies
+from wordvec_tasks.workspace.publishing import publish_release
 
 from .dashboard import Dashboard
 from .engine import start_engine
 from .outcome import HeldBackError, Outcome
-from .pipeline import Pipeline
-from .publishing import mirror_latest, publish_release, remove_old_releases
 from .server.flow import sole_run, workspace_flow
+
+# The UI's form offers the names.
+StageName = Annotated[str, Field(json_schema_extra={"enum": list(STAGE_NAMES)})]
 
 
 @workspace_flow(run_name=lambda parameters: _run_name(parameters["settings"]))
-def refresh(settings: Settings, only: list[Stage] | None = None) -> Outcome:
+def refresh(settings: Settings, only: list[StageName] | None = None) -> Outcome:
     """Build what changed, check the result and publish it as the workspace's latest release.
 
     Args:
         settings: What to read, and how.
         only: Build just these stages and what they need.
     """
-    stages = stages_needed(only, settings.similarity.space)
-    workspace, lexicon = Workspace(settings.workspace), read_lexicon(settings.preprocess)
-    dashboard = Dashboard(stages)
-    with (
-        sole_run(workspace),
-        start_engine(workspace.store, settings.execution, dashboard.watch) as engine,
-    ):
+    workspace, stages = Workspace(settings.workspace), stages_needed(only, settings)
+    dashboard = Dashboard([stage.name for stage in stages])
+    with sole_run(workspace), start_engine(workspace.store, settings.execution, dashboard.watch) as engine:
         mend_latest(workspace)
-        try:
-            inherited = _inherited_words(workspace, settings.vocabulary)
-        except ReleaseError as error:
-            cause = str(error).removesuffix(RUN_MENDS_IT)
-            raise ReleaseError(
-                f"vocabulary.extend: {cause}. Extend a release that `wordvec verify` finds whole"
-            ) from None
-        pipeline = Pipeline(engine, settings, stages)
-        pipeline.build(pipeline.ingest(), lexicon, inherited)
+        policies = Policies.of(workspace).under(settings, workspace)
+        lexicon, parent = (
+            store_lexicon(workspace.store, settings.preprocess),
+            find_parent(workspace, settings.vocabulary),
+        )
+        pipeline = Pipeline(Build(engine, settings, settings.seed, lexicon, workspace=workspace.root, parent=parent))
+        pipeline.run(stages)
 
+        policies.save(workspace)
         scheduled = "auto-scheduled" in flow_run.tags
-        outcome, changes = engine.call("publish", publish_release, workspace, pipeline, len(inherited), scheduled)
+        verdict, changes = engine.call("publish", publish_release, workspace, pipeline, settings, scheduled)
+        outcome = Outcome(**vars(verdict), stages=engine.summaries(), statistics=pipeline.build.statistics)
         dashboard.show(workspace, outcome, changes)
         if settings.publish.keep:
-            engine.call("remove old releases", remove_old_releases, workspace, settings)
+            engine.call("remove old releases", collect_garbage, workspace, policies.keep, policies.extend)
         if settings.publish.to and not outcome.held:
-            engine.call("mirror", mirror_latest, workspace, settings)
+            from wordvec_tasks.workspace.mirroring import mirror_latest  # fsspec is slow to import.
+
+            engine.call("mirror", mirror_latest, workspace, settings.publish.to)
     if outcome.held and not all(check.passed for check in outcome.checks):
         raise HeldBackError(outcome)
     return outcome
-
-
-def _inherited_words(workspace: Workspace, settings: VocabularySettings) -> pa.Array:
-    """The word list that `vocabulary.extend` names."""
-    nothing = pa.array([], pa.string())
-    if settings.extend is None or (settings.extend == LATEST and workspace.latest_id() is None):
-        return nothing
-    earlier = open_folder(workspace.releases / workspace.resolve(settings.extend))
-    if settings.extend == LATEST and VOCABULARY not in earlier.manifest.files:
-        return nothing
-    unk = earlier.manifest.settings["vocabulary"]["unk"]
-    if unk != settings.unk:
-        raise SettingsError(
-            f"vocabulary.unk is {settings.unk!r}, but release {earlier.id}, in vocabulary.extend, has {unk!r}; "
-            "use the same, or set vocabulary.extend to none to number the words afresh"
-        )
-    return pa.array(earlier.words, pa.string())
 
 
 def _run_name(settings: Settings) -> str:

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -17,6 +18,9 @@ os.environ |= {
     "PREFECT_PROFILES_PATH": str(Path(__file__).with_name("no-profiles.toml")),
     "AWS_EC2_METADATA_DISABLED": "true",
 }
+
+# A shell starts background jobs with Ctrl-C ignored, and their children would inherit that. They inherit no handler.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -71,6 +75,11 @@ def wordvec(tmp_path):
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=240)
 
     return wordvec
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("wordvec_tasks.stages.base.prefect_task.BACKOFF_SECONDS", [0.01])
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 
 from wordvec_tasks import open_release
-from wordvec_tasks.release.upkeep import verify
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.workspace.promoting import verify
 
 WORDVEC = str(Path(sys.executable).with_name("wordvec"))
 

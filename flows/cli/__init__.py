@@ -16,7 +16,6 @@ from wordvec_tasks.core.urls import redact
 from ..notices import log_to_stderr
 from ..tuning import tune_process
 from . import asking, building, diffing, evaluating, exporting, keeping, serving
-from .options import Debug
 
 app = typer.Typer(
     help="Turn a corpus into a vocabulary, co-occurrences, word vectors, a similarity index and skip-gram batches.",
@@ -28,7 +27,7 @@ for commands in building, serving, asking, evaluating, exporting, keeping, diffi
     app.add_typer(commands.app)
 
 _INTERRUPTED = 128 + signal.SIGINT
-_MENDS: dict[int | None, str] = {
+_ADVICE: dict[int | None, str] = {
     errno.ENOSPC: "; free some disk space, for instance with `wordvec gc`, and run again",
     **dict.fromkeys([errno.EROFS, errno.EACCES], "; check its permissions, or choose another --workspace"),
 }
@@ -44,7 +43,9 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    debug: Debug = False,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Show Prefect's log and tracebacks. Any command takes it.")
+    ] = False,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     pass
@@ -52,7 +53,10 @@ def _options(
 
 def main() -> NoReturn:
     tune_process()
-    debug = "--debug" in sys.argv
+    # After `--` it would be an argument, such as a word to look up.
+    end = [*sys.argv, "--"].index("--")
+    debug = "--debug" in sys.argv[:end]
+    sys.argv[:end] = [argument for argument in sys.argv[:end] if argument != "--debug"]
     if not debug:
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
         # After Ctrl-C, the process that cleans up for Dask's workers would announce that it does.
@@ -86,7 +90,7 @@ def _explain(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory; lower vocabulary.size or execution.memory"
     if isinstance(error, OSError):
-        return f"{error}{_MENDS.get(error.errno, '')}"
+        return f"{error}{_ADVICE.get(error.errno, '')}"
     return f"{type(error).__name__}: {error}. This is a fault in wordvec; --debug shows where"
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Debug, Folder, Json, ReleaseId, Top, opened
+from .options import Folder, Json, ReleaseId, Top, opened
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ def similar(
     release: ReleaseId = None,
     workspace: Folder = None,
     json: Json = False,
-    debug: Debug = False,
 ) -> None:
     """List each word's nearest neighbours by cosine."""
     model = opened(workspace, release)
@@ -42,9 +41,7 @@ def similar(
 
 
 @command()
-def similarity(
-    a: str, b: str, release: ReleaseId = None, workspace: Folder = None, json: Json = False, debug: Debug = False
-) -> None:
+def similarity(a: str, b: str, release: ReleaseId = None, workspace: Folder = None, json: Json = False) -> None:
     """Print the cosine of two words."""
     score = opened(workspace, release).similarity(a, b)
     if json:
@@ -62,7 +59,6 @@ def analogy(
     release: ReleaseId = None,
     workspace: Folder = None,
     json: Json = False,
-    debug: Debug = False,
 ) -> None:
     """A is to B as C is to what? For instance: man king woman."""
     _print_scored(opened(workspace, release).analogy(a, b, c, top), json)
@@ -75,7 +71,6 @@ def collocates(
     release: ReleaseId = None,
     workspace: Folder = None,
     json: Json = False,
-    debug: Debug = False,
 ) -> None:
     """List the contexts that most surely go with a word, by log-likelihood."""
     found = opened(workspace, release).collocates(word, top)
@@ -95,7 +90,6 @@ def phrases(
     release: ReleaseId = None,
     workspace: Folder = None,
     json: Json = False,
-    debug: Debug = False,
 ) -> None:
     """List multi-word terms with their counts and scores, as a file for preprocess.dictionary."""
     from wordvec_tasks.export.destination import writing

@@ -10,9 +10,9 @@ import typer
 
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.settings.file import DEFAULT_FILE
-from wordvec_tasks.settings.stages import STAGES, Stage, stages_needed
+from wordvec_tasks.stages.graph import STAGE_NAMES, stages_needed
 
-from .options import Config, Debug, Folder, Json, Overrides, Preset, Sources, chosen_settings, opened
+from .options import Config, Folder, Json, Overrides, Preset, Sources, chosen_settings, opened
 from .output import print_json, print_table, progress_bars
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ Only = Annotated[
     str | None,
     typer.Option(
         metavar="STAGE,...",
-        help=f"Build these, and what they need: {', '.join(STAGES)}.",
-        autocompletion=lambda: STAGES,
+        help=f"Build these, and what they need: {', '.join(STAGE_NAMES)}.",
+        autocompletion=lambda: STAGE_NAMES,
     ),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show how each source would be read, and build nothing.")]
@@ -45,11 +45,10 @@ def run(
     dry_run: DryRun = False,
     workspace: Folder = None,
     json: Json = False,
-    debug: Debug = False,
 ) -> None:
     """Run the refresh flow and publish a release."""
     settings = chosen_settings(workspace, config, preset, overrides, sources)
-    stages = stages_needed([name.strip() for name in only.split(",")] if only else None, settings.similarity.space)
+    stages = stages_needed([name.strip() for name in only.split(",")] if only else None, settings)
     if not settings.ingest.sources:
         raise SettingsError("there is nothing to read; name a SOURCE, or set ingest.sources in wordvec.toml")
     if dry_run:
@@ -57,11 +56,11 @@ def run(
 
         show_plan(settings, json)
     else:
-        _refresh(settings, stages if only else None, json)
+        _refresh(settings, [stage.name for stage in stages] if only else None, json)
 
 
 @command()
-def demo(workspace: Folder = None, json: Json = False, debug: Debug = False) -> None:
+def demo(workspace: Folder = None, json: Json = False) -> None:
     """Run on the docstrings of the installed NumPy and pandas, then ask a few questions."""
     from wordvec_tasks.settings.load import settings_from
 
@@ -84,7 +83,6 @@ def init(
     preset: Preset = None,
     overrides: Overrides = None,
     workspace: Folder = None,
-    debug: Debug = False,
 ) -> None:
     """Write a commented wordvec.toml, set up for scheduled refreshes."""
     from wordvec_tasks.settings.load import dotted, parse_overrides, preset_values, settings_from
@@ -101,7 +99,7 @@ def init(
     print(f"Wrote {DEFAULT_FILE}. {'Now' if sources else 'List your corpus under ingest.sources, then'} `wordvec run`.")
 
 
-def _refresh(settings: "Settings", only: list[Stage] | None, json: bool) -> None:
+def _refresh(settings: "Settings", only: list[str] | None, json: bool) -> None:
     from ..server.connect import prefect_server
 
     with prefect_server(settings.workspace):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Debug, Folder, Json, Top, opened
+from .options import Folder, Json, Top, opened
 from .output import print_json, print_table
 
 app = typer.Typer()
@@ -18,9 +18,7 @@ New = Annotated[str | None, typer.Argument(metavar="NEW", help="A release's id. 
 
 
 @command()
-def diff(
-    old: Old = None, new: New = None, top: Top = 20, workspace: Folder = None, json: Json = False, debug: Debug = False
-) -> None:
+def diff(old: Old = None, new: New = None, top: Top = 20, workspace: Folder = None, json: Json = False) -> None:
     """Show how sources, settings, words, frequencies and meanings changed between two releases."""
     from wordvec_tasks.report.changes import diff
     from wordvec_tasks.report.tables import change_tables

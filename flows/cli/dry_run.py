@@ -5,14 +5,13 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.settings.settings import Settings
-from wordvec_tasks.stage import Runtime
 from wordvec_tasks.stages.ingest.task import find_cached, find_sources, preview
 from wordvec_tasks.stages.preprocess.lexicon import read_lexicon
 from wordvec_tasks.stages.preprocess.rules import split_text
+from wordvec_tasks.store.cached import Runtime
 
-from ..pipeline import word_lists
 from .output import print_json, print_table
 
 _TOKENS_SHOWN = 12
@@ -36,7 +35,7 @@ def show_plan(settings: Settings, json: bool) -> None:
 def _describe_sources(settings: Settings) -> Iterator[dict[str, Any]]:
     workspace, lexicon = Workspace(settings.workspace), read_lexicon(settings.preprocess)
     runtime = Runtime(workspace.store)
-    plan = find_sources(runtime, settings.ingest, workspace.root, word_lists(settings))
+    plan = find_sources(runtime, settings.ingest, workspace.root, settings.preprocess.word_lists())
     for group in plan.groups:
         cached = find_cached(runtime, group, settings.ingest) is not None
         for source in preview(runtime, group, settings.ingest):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Debug, Folder, Json, ReleaseId, opened
+from .options import Folder, Json, ReleaseId, opened
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ def evaluate(
     release: ReleaseId = None,
     workspace: Folder = None,
     json: Json = False,
-    debug: Debug = False,
 ) -> None:
     """Score the vectors on word pairs (Spearman) and analogies (3CosAdd and 3CosMul)."""
     from wordvec_tasks.evaluate.scores import AnalogyScore, PairScore

@@ -9,7 +9,7 @@ import typer
 from wordvec_tasks.export.formats import FORMATS
 
 from ..notices import printable
-from .options import Debug, Folder, Json, ReleaseId, opened
+from .options import Folder, Json, ReleaseId, opened
 from .output import print_json
 
 app = typer.Typer()
@@ -29,7 +29,6 @@ def export(
     release: ReleaseId = None,
     workspace: Folder = None,
     json: Json = False,
-    debug: Debug = False,
 ) -> None:
     """Write the release in another tool's format."""
     options = {"top": top, "min_score": min_score, "min_count": min_count}

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from wordvec_tasks.settings.file import DEFAULT_WORKSPACE, PRESETS, read_settings_file
 
 if TYPE_CHECKING:
-    from wordvec_tasks.query.release import Release
+    from wordvec_tasks.api.release import Release
     from wordvec_tasks.settings.settings import Settings
 
 Folder = Annotated[
@@ -29,7 +29,6 @@ Sources = Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="Fil
 ReleaseId = Annotated[str | None, typer.Option("--release", metavar="ID", help="A release. Default: the latest.")]
 Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Debug = Annotated[bool, typer.Option("--debug", help="Show Prefect's log and tracebacks.")]
 
 
 def workspace_path(given: str | None) -> str:
@@ -37,7 +36,7 @@ def workspace_path(given: str | None) -> str:
 
 
 def opened(workspace: str | None, release: str | None) -> "Release":
-    from wordvec_tasks.query.opening import open_release
+    from wordvec_tasks.api.release import open_release
 
     return open_release(workspace_path(workspace), release)
 
@@ -51,6 +50,6 @@ def chosen_settings(
 ) -> "Settings":
     from wordvec_tasks.settings.load import load_settings, parse_overrides
 
-    arguments: dict[str, Any] = {"workspace": workspace, "ingest.sources": sources}
+    arguments: dict[str, object] = {"workspace": workspace, "ingest.sources": sources}
     given = parse_overrides(overrides or ()) | {key: value for key, value in arguments.items() if value}
     return load_settings(config, preset=preset, overrides=given)

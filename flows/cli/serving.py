@@ -17,7 +17,7 @@ from wordvec_tasks.core.urls import redact
 from wordvec_tasks.release.locks import try_lock
 
 from ..notices import printable
-from .options import Config, Debug, Folder, Overrides, Preset, Sources, chosen_settings, workspace_path
+from .options import Config, Folder, Overrides, Preset, Sources, chosen_settings, workspace_path
 
 if TYPE_CHECKING:
     from prefect.client.schemas.objects import FlowRun
@@ -43,10 +43,9 @@ def serve(
     overrides: Overrides = None,
     port: Port = None,
     workspace: Folder = None,
-    debug: Debug = False,
 ) -> None:
     """Refresh on a schedule, or when asked in the Prefect UI."""
-    from wordvec_tasks.release.workspace import Workspace
+    from wordvec_tasks.release.paths import Workspace
 
     from ..server.connect import prefect_server
 
@@ -84,9 +83,9 @@ def serve(
 
 
 @command()
-def ui(port: Port = None, workspace: Folder = None, debug: Debug = False) -> None:
+def ui(port: Port = None, workspace: Folder = None) -> None:
     """Show the workspace's runs in the Prefect UI."""
-    from wordvec_tasks.release.workspace import Workspace
+    from wordvec_tasks.release.paths import Workspace
 
     from ..server.connect import prefect_server
 

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+
+from wordvec_tasks.core.statistics import Statistics
+from wordvec_tasks.report.tables import sizes
 
 from ..notices import printable
 from ..outcome import Outcome
 from .output import print_table
 
-_SIZES = {"documents": "document", "tokens": "token", "cells": "matrix cell", "pairs": "skip-gram pair"}
 _NAMES_SHOWN = 3
 
 
@@ -26,15 +27,11 @@ def print_outcome(outcome: Outcome) -> None:
         for check in outcome.checks:
             if not check.passed:
                 print(f"It was latest already, but {check}.")
-    if outcome.held:
-        print(f"Release {outcome.release} is kept, and latest stays as it was: {outcome.held}.")
-    else:
-        print(f"Release {outcome.release} is {'still ' if outcome.release == outcome.previous else ''}latest.")
+    print(outcome.sentence())
 
 
-def _notes(statistics: dict[str, Any]) -> Iterator[str]:
-    sizes = {name: statistics[key] for key, name in _SIZES.items() if key in statistics}
-    yield ", ".join(f"{count:,} {name}{'s' * (count != 1)}" for name, count in sizes.items()) + "."
+def _notes(statistics: Statistics) -> Iterator[str]:
+    yield ", ".join(f"{count:,} {name}{'s' * (count != 1)}" for name, count in sizes(statistics).items()) + "."
     if vocabulary := statistics.get("vocabulary"):
         fate = f"became {vocabulary['unk']}" if vocabulary["unk"] else "were removed"
         unknown = f"; {vocabulary['unk_rate']:.1%} of tokens {fate}" if vocabulary["unknown_tokens"] else ""
@@ -47,8 +44,7 @@ def _notes(statistics: dict[str, Any]) -> Iterator[str]:
         yield f"Dropped: {', '.join(reasons)}."
     if statistics.get("repaired"):
         yield f"Repaired mojibake in {statistics['repaired']:,} lines."
-    for fate in "ignored", "skipped":
-        notices = statistics[fate]
+    for fate, notices in ("ignored", statistics["ignored"]), ("skipped", statistics["skipped"]):
         for reason, count in Counter(notice["reason"] for notice in notices).most_common(_NAMES_SHOWN):
             name = next(notice["name"] for notice in notices if notice["reason"] == reason)
             yield f"{fate.title()} {name}{f' and {count - 1:,} more' if count > 1 else ''}: {reason}"

@@ -13,16 +13,14 @@ from typing import Any
 from uuid import UUID
 
 from prefect import get_client
-from prefect.events.worker import EventsWorker
 from prefect.flow_engine import run_flow
-from prefect.logging.handlers import APILogWorker
 from prefect.states import Crashed, Failed
 
 from wordvec_tasks.core.errors import SettingsError
 
 from ..notices import log_to_stderr
-from ..outcome import Outcome
 from ..refresh_flow import refresh
+from ..server.connect import send_queued_records
 from ..server.flow import close_run
 from ..tuning import tune_process
 from .parameters import settings_for_run
@@ -36,12 +34,11 @@ def main(id: UUID) -> None:
     served = json.loads(sys.stdin.readline())
     Thread(target=_end_with_serve, args=[id], daemon=True).start()
     _run(id, served)
-    EventsWorker.drain_all(at_exit=False)
-    APILogWorker.drain_all(at_exit=False)
+    send_queued_records()
     os._exit(0)
 
 
-def _run(id: UUID, served: dict[str, Any]) -> None:
+def _run(id: UUID, served: dict[str, object]) -> None:
     with get_client(sync_client=True) as client:
         run = client.read_flow_run(id)
         try:
@@ -53,13 +50,7 @@ def _run(id: UUID, served: dict[str, Any]) -> None:
         client.update_flow_run(id, parameters=run.parameters | {"settings": settings.model_dump(mode="json")})
     state: Any = run_flow(refresh, run, run.parameters | {"settings": settings}, return_type="state")
     if state.is_completed():
-        print(_verdict(state.result()), flush=True)
-
-
-def _verdict(outcome: Outcome) -> str:
-    if outcome.held:
-        return f"release {outcome.release} did not become latest: {outcome.held}"
-    return f"release {outcome.release} is {'still' if outcome.release == outcome.previous else 'now'} latest"
+        print(state.result().sentence(), flush=True)
 
 
 def _end_with_serve(id: UUID) -> None:

@@ -12,7 +12,7 @@ from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.settings.operations import ScheduleSettings
 from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.store.files import replacing

@@ -9,7 +9,7 @@ from typing import Any
 from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.core.errors import WordvecError
 from wordvec_tasks.core.urls import redact
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.release.paths import Workspace
 
 from .local import LOG_FILE, Address, local_server
 
@@ -36,25 +36,25 @@ def prefect_server(workspace: Path | str, ui_port: int | None = None) -> Iterato
         if own is None or get_current_settings().api.url:
             stack.close()
             _require_answer()
-            mend = "check PREFECT_API_URL"
+            advice = "check PREFECT_API_URL"
         else:
             stack.enter_context(_pointing_at(own))
-            mend = f"see {space.history / LOG_FILE}"
+            advice = f"see {space.history / LOG_FILE}"
         stack.enter_context(_giving_up_sooner())
         patience: float = _SENDING_SECONDS
         try:
             yield redact(str(get_current_settings().ui_url))
         except httpx.TransportError:
             patience = 0
-            raise WordvecError(f"the Prefect server stopped answering; {mend}. No release was harmed") from None
+            raise WordvecError(f"the Prefect server stopped answering; {advice}. No release was harmed") from None
         except KeyboardInterrupt:
             patience = _INTERRUPTED_SENDING_SECONDS
             raise
         finally:
-            _send_queued_records(patience)
+            send_queued_records(patience)
 
 
-def _send_queued_records(patience: float) -> None:
+def send_queued_records(patience: float = _SENDING_SECONDS) -> None:
     """Task runs and logs reach the server from background queues, which would be lost with the process."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
@@ -101,9 +101,11 @@ def _require_answer() -> None:
         with settings.temporary_settings(quick), get_client(sync_client=True) as client:
             client.read_flows(limit=1)
     except httpx.HTTPStatusError as error:
-        mend = (
+        advice = (
             "PREFECT_API_AUTH_STRING" if error.response.status_code == httpx.codes.UNAUTHORIZED else "PREFECT_API_URL"
         )
-        raise WordvecError(f"the Prefect server at {url} answered {error.response.status_code}; check {mend}") from None
+        raise WordvecError(
+            f"the Prefect server at {url} answered {error.response.status_code}; check {advice}"
+        ) from None
     except (httpx.TransportError, ValueError):
         raise WordvecError(f"the Prefect server at {url} is down; start it, or unset PREFECT_API_URL") from None

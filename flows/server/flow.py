@@ -16,7 +16,7 @@ from prefect.settings import get_current_settings
 from prefect.states import Crashed
 
 from wordvec_tasks.release.locks import try_lock
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.settings.load import settings_from
 from wordvec_tasks.settings.settings import Settings
 

@@ -16,7 +16,7 @@ from typing import BinaryIO
 
 from wordvec_tasks.core.errors import WordvecError
 from wordvec_tasks.release.locks import try_lock
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.store.files import replacing
 
 log = logging.getLogger("wordvec")

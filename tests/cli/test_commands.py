@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 from watching import WORDVEC, whole_latest
 
-from wordvec_tasks.settings.stages import STAGES
+from wordvec_tasks.stages.graph import STAGE_NAMES
 
 SENTENCE = "You say goodbye and I say hello."
 
@@ -29,7 +29,7 @@ def test_init_dry_run_run_and_upkeep(wordvec, server, tmp_path):
     assert not (tmp_path / "space").exists()
 
     ran = answer(wordvec("run", "--json", server=server))
-    assert list(ran["stages"]) == list(STAGES)
+    assert list(ran["stages"]) == list(STAGE_NAMES)
     assert all(set(stage) == {"built", "cached", "seconds"} for stage in ran["stages"].values())
     assert [(row["id"], row["state"]) for row in answer(wordvec("releases", "--json"))] == [(ran["release"], "latest")]
     assert answer(wordvec("verify", "--json"))[0]["ok"]

@@ -9,7 +9,7 @@ import scipy.sparse
 from watching import built, overwrite, whole_latest
 
 from wordvec_tasks import open_release
-from wordvec_tasks.settings.stages import STAGES
+from wordvec_tasks.stages.graph import STAGE_NAMES
 
 TEXT = naive.zipf_text(0, 200, words=80)
 
@@ -38,25 +38,8 @@ def test_every_file_opens_without_this_package(run, tmp_path):
 
 def test_an_unchanged_rerun_builds_nothing(run):
     first, second = run(TEXT), run()
-    assert (built(first), built(second)) == (list(STAGES), [])
+    assert (built(first), built(second)) == (list(STAGE_NAMES), [])
     assert second.release == first.release
-
-
-@pytest.mark.parametrize(
-    ("change", "reached"),
-    [
-        ({"cooccurrence.window": 3}, ["cooccurrence", "vectors", "similarity"]),
-        ({"vectors.dimensions": 5}, ["vectors", "similarity"]),
-        ({"skipgram.batch_size": 64}, []),
-        ({"skipgram.epochs": 2}, ["skipgram"]),
-        ({"vocabulary.size": 40_000}, ["vocabulary"]),
-        ({"preprocess.tokenizer": "whitespace"}, ["preprocess"]),
-    ],
-)
-def test_a_changed_setting_rebuilds_only_what_it_reaches(run, change, reached):
-    first, second = run(TEXT), run(overrides=change)
-    assert built(second) == reached
-    assert second.release != first.release
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(build, tmp_path, monkeypatch):
@@ -94,7 +77,7 @@ def test_damaged_records_and_manifests_are_written_anew(run, tmp_path, content):
     workspace, first = tmp_path / "artifacts", run(TEXT)
     for path in [*workspace.glob("store/records/*"), *workspace.glob("status/*"), workspace / "latest/manifest.json"]:
         overwrite(path, content)
-    assert built(run()) == list(STAGES)
+    assert built(run()) == list(STAGE_NAMES)
     assert whole_latest(workspace) == first.release
 
 

@@ -103,7 +103,7 @@ def test_a_read_only_workspace_is_named_and_can_still_be_read(run, tmp_path, rel
 
 
 @pytest.mark.parametrize("change", ["is rewritten", "vanishes"])
-def test_a_source_that_changes_mid_read(run, tmp_path, releases, monkeypatch, change):
+def test_a_source_that_changes_mid_read(run, tmp_path, releases, monkeypatch, quick_retries, change):
     source, real = tmp_path / "in" / ("a.txt" if change == "is rewritten" else "b.txt"), ingest.store_parts
     source.write_text("half written")
 
@@ -113,7 +113,6 @@ def test_a_source_that_changes_mid_read(run, tmp_path, releases, monkeypatch, ch
         return real(*args)
 
     monkeypatch.setattr(ingest, "store_parts", store_parts)
-    monkeypatch.setattr(ingest.ingest_sources, "retry_delay_seconds", [0.01])
     assert run().release == whole_latest(tmp_path / "artifacts") == releases[1]
 
 

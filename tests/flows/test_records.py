@@ -16,9 +16,8 @@ from wordvec_tasks.stages.vocabulary import task
 
 
 @pytest.fixture
-def recorded(server, monkeypatch):
+def recorded(server, quick_retries):
     """`recorded(name)` is the state names of that task in the last flow run, as the server holds them."""
-    monkeypatch.setattr("wordvec_tasks.stages.vocabulary.task.choose_vocabulary.retry_delay_seconds", [0.01])
 
     def states(name):
         with get_client(sync_client=True) as client:
@@ -73,7 +72,7 @@ def test_a_bad_setting_is_not_retried(run, recorded):
 
 def test_a_run_that_cannot_fit_is_refused_before_counting(run, monkeypatch, tmp_path):
     monkeypatch.setattr("wordvec_tasks.stages.capacity.installed_memory", lambda: 100_000)
-    monkeypatch.setattr("wordvec_flows.pipeline.count", None)
+    monkeypatch.setattr("wordvec_tasks.stages.cooccurrence.plan.count", None)
     with pytest.raises(SettingsError, match=r"vocabulary\.size"):
         run(naive.zipf_text(0, 100))
 

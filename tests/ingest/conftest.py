@@ -1,11 +1,10 @@
 import pytest
-from prefect.states import State
 
-from wordvec_tasks.stage import Runtime
 from wordvec_tasks.stages.ingest import limits, parts
 from wordvec_tasks.stages.ingest.documents import read_documents
 from wordvec_tasks.stages.ingest.settings import IngestSettings
 from wordvec_tasks.stages.ingest.task import find_sources, ingest_sources
+from wordvec_tasks.store.cached import Runtime
 from wordvec_tasks.store.parquet import read_table
 from wordvec_tasks.store.store import Store
 
@@ -41,8 +40,7 @@ class Stage:
         return find_sources(self.runtime, self.settings, self.workspace, not_corpus)
 
     def ingest(self, group):
-        result = ingest_sources.fn(self.runtime, group, self.settings)
-        return result.data if isinstance(result, State) else result
+        return ingest_sources(self.runtime, group, self.settings)
 
     def run(self, sources, **settings):
         return [self.ingest(group) for group in self.plan(sources, **settings).groups]

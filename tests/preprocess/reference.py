@@ -1,4 +1,7 @@
-"""A slow, obvious tokenizer: a character at a time, on Python lists, with no batches and no interning."""
+"""A slow, obvious tokenizer: a character at a time, on Python lists, with no batches and no interning.
+
+It follows docs/tokens.md, and imports nothing from the package.
+"""
 
 import unicodedata
 from itertools import groupby
@@ -7,57 +10,30 @@ import ftfy
 import regex
 import rjieba
 from opencc import OpenCC
-
-from wordvec_tasks.stages.preprocess import patterns
-from wordvec_tasks.stages.preprocess.cleaning import SUSPECT
-from wordvec_tasks.stages.preprocess.rules import MAX_TOKEN_LENGTH
+from preprocess.reference_shapes import entity_end, has, is_han, is_letter, link_end, pieces, sentence_end, word_end
 
 END = object()
-INVISIBLE = regex.compile("[\xad\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff]")
+LONGEST_TOKEN = 2048
+INVISIBLE = {
+    0xAD,
+    0x200E,
+    0x200F,
+    *range(0x202A, 0x202F),
+    0x2060,
+    *range(0x2066, 0x206A),
+    *range(0xFE00, 0xFE10),
+    0xFEFF,
+}
 SIMPLIFIER = OpenCC("t2s")
 
 
 def chunks(text):
-    return regex.findall(r"\P{White_Space}+", text)
+    return ["".join(run) for is_space, run in groupby(text, lambda x: has(x, "White_Space")) if not is_space]
 
 
-def is_han(character):
-    return bool(patterns.HAN.match(character))
-
-
-def is_letter(character):
-    return bool(regex.match(r"[\p{L}\p{M}\p{N}]", character)) and not is_han(character)
-
-
-def is_digit(character):
-    return bool(regex.match(r"\p{Nd}", character))
-
-
-def word_end(text, start):
-    """Where the word that starts here ends, or `start` if none does."""
-
-    def at(place):
-        return text[place : place + 1]
-
-    def is_initial(place):
-        return regex.match(r"[\p{Lu}\p{Ll}]", at(place)) and not is_letter(at(place + 1))
-
-    def joins(place):
-        if at(place) in ("'", "\u200c", "\u200d"):
-            return is_letter(at(place + 1))
-        digits = [is_digit(at(place + step)) for step in (-1, 1, 2, 3, 4)]
-        return (at(place) == "." and all(digits[:2])) or (at(place) == "," and digits == [True] * 4 + [False])
-
-    if not is_letter(at(start)) or regex.match(r"\p{M}", at(start)):
-        return start
-    end = start + 1
-    while is_initial(start) and at(end) == "." and is_initial(end + 1):
-        end += 2
-    if end > start + 1:
-        return end + (at(end) == ".")
-    while is_letter(at(end)) or joins(end):
-        end += 1
-    return end
+def decode(entity):
+    """However often it was escaped again."""
+    return ftfy.fixes.unescape_html("&" + entity[1:].split(";")[-2] + ";")
 
 
 def segment(run):
@@ -93,7 +69,7 @@ def scan(text):
             yield text[place:end]
         else:
             end += 1
-            if not regex.match(r"[\p{White_Space}\p{Cc}\p{Cf}]", text[place]):
+            if not has(text[place], "White_Space", "Cc", "Cf"):
                 yield text[place]
         place = end
 
@@ -112,8 +88,9 @@ class Reference:
 
     def normalize(self, text):
         if self.raw:
-            text = patterns.ENTITY.sub(lambda entity: ftfy.fixes.unescape_html("&" + entity[1]), text)
-            text = unicodedata.normalize("NFKC", INVISIBLE.sub("", text).replace("’", "'").replace("´", "'"))
+            text = "".join(decode(piece) if is_entity else piece for piece, is_entity in pieces(text, entity_end))
+            text = "".join(character for character in text if ord(character) not in INVISIBLE)
+            text = unicodedata.normalize("NFKC", text.replace("’", "'").replace("´", "'"))
         return SIMPLIFIER.convert(text) if self.settings.simplify_chinese else text
 
     def lower(self, text):
@@ -122,34 +99,29 @@ class Reference:
     def token_for(self, entry):
         return self.lower("_".join(chunks(self.normalize(entry))))
 
-    def term_at(self, text, start):
+    def term_end(self, text, start):
         def inside(place):
             return place > 0 and is_letter(text[place - 1]) and is_letter(text[place : place + 1])
 
         for term in sorted(self.terms, key=len, reverse=True):
             end = start + len(term)
             if self.lower(text[start:end]) == term and not inside(start) and not inside(end):
-                return text[start:end]
-        return None
+                return end
+        return start
 
     def free_words(self, text):
-        done = 0
-        for end in patterns.SENTENCE_END.finditer(text) if self.settings.sentences else ():
-            yield from [*scan(text[done : end.end()]), END]
-            done = end.end()
-        yield from scan(text[done:])
+        sentence = ""
+        for piece, ends in pieces(text, sentence_end):
+            sentence += piece
+            if ends and self.settings.sentences:
+                yield from [*scan(sentence), END]
+                sentence = ""
+        yield from scan(sentence)
 
     def words(self, chunk):
-        for index, part in enumerate(patterns.LINK.split(chunk)):
-            if index % 2:
-                yield part
-                continue
-            done = 0
-            for place in range(len(part)):
-                if place >= done and (term := self.term_at(part, place)):
-                    yield from [*self.free_words(part[done:place]), term]
-                    done = place + len(term)
-            yield from self.free_words(part[done:])
+        for part, is_link in pieces(chunk, link_end):
+            for piece, is_whole in [(part, True)] if is_link else pieces(part, self.term_end):
+                yield from [piece] if is_whole else self.free_words(piece)
 
     def spell(self, text):
         """Pairs of a word, or END, and the tag that it keeps."""
@@ -163,20 +135,20 @@ class Reference:
                 word, tag = chunk, ""
             if word := "_".join(chunks(self.normalize(word))):
                 yield self.lower(word), "/" + tag if tag and self.settings.tags == "keep" else ""
-            if self.settings.sentences and len(word) in [end.end() for end in patterns.SENTENCE_END.finditer(word)]:
+            if self.settings.sentences and word and list(pieces(word, sentence_end))[-1][0] == "":
                 yield END, ""
 
     def clean(self, row):
         if self.raw:
-            row = "\n".join(ftfy.fix_encoding(x) if regex.search(SUSPECT, x) else x for x in row.split("\n"))
+            row = "\n".join(map(ftfy.fix_encoding, row.split("\n")))
         for pattern in self.settings.remove:
             row = regex.sub(pattern, " ", row, flags=regex.MULTILINE)
         return row
 
     def is_wanted(self, word, tag):
-        is_mark = not regex.search(r"[\p{L}\p{N}]", word) and word not in self.entries
+        is_mark = not any(has(character, "L", "N") for character in word) and word not in self.entries
         drops_marks = self.raw and self.settings.punctuation == "drop"
-        return len(word + tag) <= MAX_TOKEN_LENGTH and word not in self.stopwords and not (is_mark and drops_marks)
+        return len(word + tag) <= LONGEST_TOKEN and word not in self.stopwords and not (is_mark and drops_marks)
 
     def sentences(self, rows):
         """The non-empty lists of tokens that one document gives."""

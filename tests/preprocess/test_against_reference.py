@@ -1,8 +1,10 @@
 from collections import Counter
 from itertools import groupby
+from random import Random
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
@@ -95,6 +97,21 @@ def test_overlapping_phrases_equal_the_reference_wherever_rows_are_cut(documents
 def test_a_query_is_split_like_the_reference(text, settings, lexicon):
     expected = [token for tokens in Reference(settings, lexicon).sentences([text]) for token in tokens]
     assert split_text(text, settings, lexicon) == expected
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        "http:// ftp:// 1a:// www. WWW. a é 好 @ x.org . , ; ! ( ) / - + _ ' *",
+        "Dr etc I J e.g u . . . ! ? 。 ” ) ' 好 3 x",
+        "& & amp; amp ; # 38 x41 lt nbsp eacute not a =",
+    ],
+    ids=["links", "sentences", "entities"],
+)
+def test_each_shape_equals_the_reference(pieces):
+    settings, random = PreprocessSettings(sentences=True, punctuation="keep", lowercase=False), Random(0)
+    texts = ["".join(random.choices([*pieces.split(), " "], k=random.randint(1, 9))) for _ in range(1500)]
+    check([[(text, False)] for text in texts], settings, Lexicon(), workers=1)
 
 
 def test_pieces_that_differ_in_one_byte_get_different_ids():

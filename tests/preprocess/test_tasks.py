@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordvec_tasks.core.errors import DataError
-from wordvec_tasks.stage import Runtime
+from wordvec_tasks.core.errors import DataError, SettingsError
 from wordvec_tasks.stages.preprocess.duplicates import fingerprint, later_copies
 from wordvec_tasks.stages.preprocess.lexicon import Lexicon, write_lexicon
 from wordvec_tasks.stages.preprocess.scripts import check_segmentable
 from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
-from wordvec_tasks.stages.preprocess.task import find_duplicates, fingerprint_shard, tokenize_shard
+from wordvec_tasks.stages.preprocess.task import find_duplicates, fingerprint_shard, split_shard, tokenize_shard
 from wordvec_tasks.stages.preprocess.tokenize import TOKENS, tokenize
+from wordvec_tasks.store.cached import Runtime
 from wordvec_tasks.store.parquet import read_groups, read_table, write_groups
 from wordvec_tasks.store.store import Store
 
@@ -40,7 +40,7 @@ def lexicon(runtime, **lists):
 def test_the_files_and_what_is_counted(runtime):
     documents = shard(runtime, [(0, "The cafÃ© <b>in hong")], [(0, f"kong, in {'x' * 3000}"), (1, "?"), (2, "in")])
     lists = lexicon(runtime, stopwords=("the",), dictionary=("hong kong",))
-    made = tokenize_shard.fn(runtime, documents, PreprocessSettings(remove=["<b>"]), lists, None)
+    made = split_shard(runtime, documents, PreprocessSettings(remove=["<b>"]), lists, None)
 
     path = runtime.store.path(made["tokens"])
     assert [group.schema for group in read_groups(path)] == [TOKENS, TOKENS]
@@ -55,7 +55,7 @@ def test_the_files_and_what_is_counted(runtime):
 
 def test_a_large_dictionary_stays_encoded_in_its_order(runtime):
     words = [f"word{number}" for number in range(150_000)]
-    made = tokenize_shard.fn(runtime, shard(runtime, [(0, " ".join(words))], [(0, "end")]), DEFAULTS, None, None)
+    made = split_shard(runtime, shard(runtime, [(0, " ".join(words))], [(0, "end")]), DEFAULTS, None, None)
     path = runtime.store.path(made["tokens"])
     assert next(read_groups(path))["tokens"].chunk(0).values.dictionary.to_pylist() == words
     assert pq.read_table(path).num_rows == len(pd.read_parquet(path)) == 2
@@ -63,7 +63,7 @@ def test_a_large_dictionary_stays_encoded_in_its_order(runtime):
 
 def test_a_shard_without_tokens_gives_empty_files(runtime):
     for documents in (shard(runtime), shard(runtime, [(0, " "), (1, None)])):
-        made = tokenize_shard.fn(runtime, documents, DEFAULTS, None, None)
+        made = split_shard(runtime, documents, DEFAULTS, None, None)
         assert made.stats["tokens"] == 0
         assert [len(pd.read_parquet(runtime.store.path(digest))) for digest in made.files.values()] == [0, 0]
 
@@ -74,19 +74,30 @@ def test_the_bytes_do_not_depend_on_the_workers(tmp_path):
     for workers in (1, 4):
         runtime = Runtime(Store(tmp_path / str(workers)), workers)
         lists = lexicon(runtime, dictionary=("two one",))
-        made.append(
-            tokenize_shard.fn(runtime, shard(runtime, *groups), PreprocessSettings(sentences=True), lists, None)
-        )
+        made.append(split_shard(runtime, shard(runtime, *groups), PreprocessSettings(sentences=True), lists, None))
     assert (made[0].files, made[0].stats) == (made[1].files, made[1].stats)
 
 
-def test_the_key_holds_the_lists_and_not_their_paths(runtime):
-    documents, lists = shard(runtime, [(0, "a b")]), lexicon(runtime, stopwords=("a",))
-    first = tokenize_shard.fn(runtime, documents, PreprocessSettings(stopwords="here.txt"), lists, None)
-    moved = tokenize_shard.fn(runtime, documents, PreprocessSettings(stopwords="there.txt"), lists, None)
-    assert (moved.name, moved.data.files) == ("Cached", first.files)
-    edited = lexicon(runtime, stopwords=("b",))
-    assert tokenize_shard.fn(runtime, documents, PreprocessSettings(stopwords="here.txt"), edited, None).built
+def test_the_public_task_and_function_read_the_word_lists_and_key_on_their_entries(runtime, tmp_path):
+    documents = shard(runtime, [(0, "a new york b")])
+    (tmp_path / "terms.txt").write_text("new york\n")
+    made = []
+    for name, stopword in ("here.txt", "a"), ("there.txt", "a"), ("here.txt", "b"):
+        (tmp_path / name).write_text(stopword)
+        settings = PreprocessSettings(stopwords=tmp_path / name, dictionary=tmp_path / "terms.txt")
+        made.append(tokenize_shard(runtime, documents, settings))
+    assert [shard.built for shard in made] == [1, 0, 1]
+    assert read_table(runtime.store.path(made[2]["tokens"]))["tokens"].to_pylist() == [["a", "new_york"]]
+    assert tokenize(table([(0, "a new york b")]), settings)["tokens"].to_pylist() == [["a", "new_york"]]
+
+
+def test_the_public_task_deduplicates_or_says_what_it_needs(runtime):
+    parts = [shard(runtime, [(0, "a b"), (1, "a b")]), shard(runtime, [(0, "a b"), (1, "c")])]
+    settings = PreprocessSettings(deduplicate=True)
+    assert [tokenize_shard(runtime, part, settings, parts).stats["tokens"] for part in parts] == [2, 1]
+    assert tokenize_shard(runtime, parts[0], settings).stats["tokens"] == 2
+    with pytest.raises(SettingsError, match="parts"):
+        tokenize_shard(runtime, parts[1], settings)
 
 
 def test_duplicates_are_found_across_shards_and_row_groups(runtime):
@@ -94,9 +105,9 @@ def test_duplicates_are_found_across_shards_and_row_groups(runtime):
         shard(runtime, [(0, "a b c"), (1, "d")]),
         shard(runtime, [(0, "d"), (1, "a ")], [(1, "b c\r\n"), (2, "a b")]),
     ]
-    found = find_duplicates.fn(runtime, [fingerprint_shard.fn(runtime, each)["fingerprints"] for each in shards])
+    found = find_duplicates(runtime, [fingerprint_shard(runtime, each)["fingerprints"] for each in shards])
     assert list(found.files) == ["1"]
-    made = tokenize_shard.fn(runtime, shards[1], DEFAULTS, None, found["1"])
+    made = split_shard(runtime, shards[1], DEFAULTS, None, found["1"])
     assert read_table(runtime.store.path(made["tokens"])).to_pylist() == [{"document": 2, "tokens": ["a", "b"]}]
     assert made.stats["dropped"] == {"duplicate_documents": 2}
 
@@ -126,8 +137,8 @@ def test_the_plain_function_deduplicates_and_keeps_numbers():
 
 
 def judge(runtime, texts, settings=DEFAULTS):
-    made = [tokenize_shard.fn(runtime, shard(runtime, [(0, text)]), settings, None, None) for text in texts]
-    check_segmentable([artifact.stats for artifact in made], settings)
+    made = [split_shard(runtime, shard(runtime, [(0, text)]), settings, None, None) for text in texts]
+    check_segmentable([artifact.stats["characters"] for artifact in made], settings)
 
 
 @pytest.mark.parametrize(

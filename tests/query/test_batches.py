@@ -10,7 +10,10 @@ from scipy.stats import chisquare
 
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.query import batches
+from wordvec_tasks.release.manifest import Manifest
+from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.stages.skipgram.pairs import SCHEMA
+from wordvec_tasks.store.files import sha256_of
 from wordvec_tasks.store.parquet import ID_COLUMNS, write_groups
 
 PAIRS = 1000
@@ -24,7 +27,9 @@ def write_parts(folder, cuts_by_part):
     for part, cuts in zip(parts, cuts_by_part, strict=True):
         numbers = (np.arange(start, stop, dtype=np.int32) for start, stop in pairwise(cuts))
         write_groups(part, SCHEMA, (pa.table([n, -n], schema=SCHEMA) for n in numbers), **ID_COLUMNS)
-    return parts
+    files = {f"skipgram/{part.name}": sha256_of(part) for part in parts}
+    pairs = sum(cuts[-1] - cuts[0] for cuts in cuts_by_part if cuts)
+    return Reader(Manifest("0" * 12, [], {}, {}, {"pairs": pairs}, None, files, []), lambda name: folder / name[9:])
 
 
 @pytest.fixture(scope="module")

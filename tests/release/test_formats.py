@@ -1,14 +1,21 @@
 """Workspaces that released versions wrote. They are never regenerated: a new format adds one."""
 
+import json
 import tarfile
 from pathlib import Path
+from typing import Annotated
 
 import pytest
 from watching import whole_latest
 
-from wordvec_tasks import diff, open_release
-from wordvec_tasks.release.upkeep import collect_garbage, promote
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks import Settings, diff, open_release
+from wordvec_tasks.core.section import Formerly, Section
+from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.settings.load import all_fields, dotted
+from wordvec_tasks.workspace.garbage import collect_garbage
+from wordvec_tasks.workspace.history import resolve
+from wordvec_tasks.workspace.policies import Policies
+from wordvec_tasks.workspace.promoting import promote
 
 WORDS = ["UNK", "say", "you", "goodbye", "i", "hello", "我们", "喜欢", "音乐"]
 
@@ -35,6 +42,42 @@ def test_format_1_opens_verifies_and_answers(workspace):
 
 def test_format_1_can_be_rolled_back_collected_and_extended(workspace, build):
     space = Workspace(workspace)
-    promote(space, space.resolve("previous"))
+    promote(space, resolve(space, "previous"))
     assert len(collect_garbage(space, keep=0).removed) == 1
     assert build("hello again", {"vocabulary.extend": "latest"}).words == [*WORDS, "again"]
+
+
+@pytest.fixture
+def rolled_back(tmp_path):
+    """Made with the settings that `init` wrote: two releases, and a rollback to the first."""
+    with tarfile.open(Path(__file__).with_name("format-1-rolled-back.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return Workspace(tmp_path / "artifacts")
+
+
+def test_a_rolled_back_workspace_of_format_1_lives_on(rolled_back, build, wordvec, tmp_path):
+    states = {row["state"]: row["id"] for row in json.loads(wordvec("releases", "--json").stdout)}
+    assert list(states) == ["rolled back", "latest"]
+    assert wordvec("verify").returncode == 0
+    first = open_release(rolled_back.root)
+    answers = [(row["word"], row["score"]) for row in json.loads((tmp_path / "similar.json").read_text())]
+    assert first.most_similar("say") == first.most_similar("say", 50) == answers
+    assert Policies.of(rolled_back).keep == 10
+
+    assert wordvec("promote", "latest").returncode == 0
+    text = "You say goodbye and I say hello.\n我们喜欢音乐。\nHello, world.\n"
+    assert build(text, {"vocabulary.extend": "latest"}).words[: len(first.words)] == first.words
+    assert wordvec("promote", "previous").returncode == 0
+    assert whole_latest(rolled_back.root) == first.id
+
+
+def test_a_setting_that_an_old_manifest_lacks_means_the_old_behaviour(workspace):
+    recorded = dict(dotted(open_release(workspace).manifest.settings))
+    added = [key for key in dict(dotted(Settings().shaping())) if key not in recorded]
+    assert [key for key in added if Formerly not in map(type, all_fields()[key].metadata)] == []
+
+    class Later(Section):
+        kept: int = 1
+        added: Annotated[int, Formerly(0)] = 3
+
+    assert (Later().added, Later.recorded({"kept": 2}).added, Later.recorded({"added": 5}).added) == (3, 0, 5)

@@ -6,8 +6,8 @@ from watching import overwrite, whole_latest
 from wordvec_flows.outcome import HeldBackError
 from wordvec_tasks import open_release
 from wordvec_tasks.core.errors import ReleaseError
-from wordvec_tasks.release.upkeep import promote
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.workspace.promoting import promote
 
 TEXT = naive.zipf_text(0, 100, words=60)
 TRUNCATED = TEXT[: len(TEXT) // 3]
@@ -70,7 +70,7 @@ def test_a_scheduled_run_does_not_undo_a_rollback_and_one_by_hand_does(run, tmp_
 def test_a_damaged_release_is_not_promoted(run, tmp_path):
     workspace, old, new = tmp_path / "artifacts", run(TEXT), run(TEXT + "more")
     overwrite(workspace / "releases" / old.release / "vocabulary.parquet", b"")
-    with pytest.raises(ReleaseError, match=r"vocabulary\.parquet was altered"):
+    with pytest.raises(ReleaseError, match=r"vocabulary\.parquet is damaged"):
         promote(Workspace(workspace), old.release)
     assert whole_latest(workspace) == new.release
 

@@ -9,7 +9,6 @@ import pytest
 from moto.server import ThreadedMotoServer
 from watching import whole_latest
 
-from wordvec_flows.publishing import mirror_latest
 from wordvec_tasks import open_release
 from wordvec_tasks.core.errors import ReleaseError, TransientError
 from wordvec_tasks.release.mirror import Mirror
@@ -65,11 +64,10 @@ def test_only_what_changed_is_uploaded_and_the_pointer_last(build, url, written)
     assert [batch.tolist() for batch, _ in remote.batches()] == [batch.tolist() for batch, _ in new.batches()]
 
 
-def test_a_failed_upload_leaves_the_mirror_whole_and_the_next_run_ends_it(run, tmp_path, monkeypatch):
+def test_a_failed_upload_leaves_the_mirror_whole_and_the_next_run_ends_it(run, tmp_path, monkeypatch, quick_retries):
     settings = {"publish.to": tmp_path / "mirror", "execution.retries": 1}
     old = run(TEXT, settings)
     with monkeypatch.context() as patch:
-        patch.setattr(mirror_latest, "retry_delay_seconds", [0.01])
         patch.setattr("fsspec.implementations.local.LocalFileSystem.put_file", lambda *args: 1 / 0)
         with pytest.raises(TransientError):
             run(TEXT + "more", settings)

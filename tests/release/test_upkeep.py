@@ -11,8 +11,10 @@ from wordvec_flows import reproduce
 from wordvec_flows.outcome import HeldBackError
 from wordvec_tasks import open_release
 from wordvec_tasks.core.errors import NewerFormatError, ReleaseError, SettingsError
-from wordvec_tasks.release.upkeep import collect_garbage, promote, verify
-from wordvec_tasks.release.workspace import Workspace
+from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.workspace.garbage import collect_garbage
+from wordvec_tasks.workspace.history import History, resolve
+from wordvec_tasks.workspace.promoting import promote, verify
 
 TEXTS = [naive.zipf_text(seed, 30, words=30) for seed in range(4)]
 
@@ -26,7 +28,7 @@ def test_gc_keeps_latest_the_newest_and_their_cache(run, workspace):
     ids = [run(text).release for text in TEXTS]
     promote(workspace, ids[0])
     collected = collect_garbage(workspace, keep=1)
-    assert (collected.removed, workspace.release_ids()) == (ids[1:3], [ids[0], ids[3]])
+    assert (collected.removed, History(workspace).release_ids()) == (ids[1:3], [ids[0], ids[3]])
     assert collected.freed_bytes > 0
     assert whole_latest(workspace.root) == ids[0]
     assert [built(run(text)) for text in (TEXTS[3], TEXTS[0])] == [[], []]
@@ -57,7 +59,7 @@ def test_verify_names_missing_altered_and_stray_files(run, workspace):
     overwrite(workspace.latest / "vocabulary.parquet", b"x")
     (workspace.latest / "corpus/part-00009.parquet").touch()
     assert verify(workspace, id) == [
-        "vocabulary.parquet was altered",
+        "vocabulary.parquet is damaged",
         "vectors.npz is missing",
         "corpus/part-00009.parquet does not belong to it",
     ]
@@ -116,8 +118,8 @@ def test_gc_keeps_a_rollback_target_and_the_extended_release(run, workspace):
     for truncated in "w1 w2", "w1 w3":
         with pytest.raises(HeldBackError):
             run(truncated, settings)
-    assert workspace.release_ids()[:3] == [base, *good[1:]]
-    assert workspace.resolve("previous") == good[1]
+    assert History(workspace).release_ids()[:3] == [base, *good[1:]]
+    assert resolve(workspace, "previous") == good[1]
 
 
 @pytest.mark.parametrize("name", ["latest", "status/weekly.md", "store/objects/mine", "releases/v1.zip"])
@@ -136,5 +138,42 @@ def test_a_few_damaged_bytes_give_an_error_and_no_answer(build, name):
     content = bytearray(release.path(name).read_bytes())
     content[len(content) // 5 : len(content) // 5 + 4] = b"\x7f" * 4
     overwrite(release.path(name), content)
-    with pytest.raises(ReleaseError, match="builds it anew"):
+    with pytest.raises(ReleaseError, match="builds it again"):
+        release = open_release(release.reader.location)
         release.most_similar("w1", 25), list(release.batches())
+
+
+def test_gc_keeps_the_download_of_a_source_that_was_skipped(run, workspace, tmp_path, served_folder):
+    for name, text in {"a.txt": TEXTS[0], "b.json": "{broken"}.items():
+        (tmp_path / "served" / name).write_text(text)
+    sources = [f"http://{served_folder}/{name}" for name in ("a.txt", "b.json")]
+    assert run(overrides={"ingest.sources": sources, "ingest.on_error": "skip"}).statistics["skipped"]
+    collect_garbage(workspace, keep=1)
+    assert {copy.read_text() for copy in workspace.store.downloads.iterdir()} == {TEXTS[0], "{broken"}
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("skipgram/part-00000.parquet", lambda release, folder: release.export("batches", folder / "out.npz")),
+        ("documents/part-00000.parquet", lambda release, folder: release.phrases()),
+        ("neighbors.parquet", lambda release, folder: release.path("neighbors.parquet")),
+    ],
+)
+def test_every_way_into_a_release_notices_one_changed_bit(build, workspace, tmp_path, name, read):
+    content = bytearray(build(TEXTS[0]).path(name).read_bytes())
+    content[len(content) // 5] ^= 1
+    overwrite(workspace.latest / name, content)
+    with pytest.raises(ReleaseError, match="is damaged"):
+        read(open_release(workspace.root), tmp_path)
+    assert not (tmp_path / "out.npz").exists()
+
+
+def test_reproduce_prints_the_requirements_that_would_match(build, wordvec, server, workspace):
+    manifest = build(TEXTS[0]).manifest
+    other = {"files": manifest.files | {"vectors.npz": "0" * 64}, "libraries": manifest.libraries | {"numpy": "1.0"}}
+    overwrite(workspace.latest / "manifest.json", replace(manifest, **other, code="0" * 12).to_bytes())
+    done = wordvec("reproduce", "latest", server=server)
+    assert done.returncode == 1
+    assert {"numpy==1.0", f"wordvec=={manifest.libraries['wordvec']}"} < set(done.stdout.splitlines())
+    assert "(code 000000000000)" in done.stderr

@@ -35,7 +35,7 @@ def test_a_first_an_unchanged_and_a_held_back_run(run, attached):
         run("one two\n")
     held = attached()
     assert rows(held["checks"]) == [["max_token_drop", "0.7143", "0.5", "FAILED"]]
-    assert "held back" in held["progress"]["description"]
+    assert "is held" in held["progress"]["description"]
     assert [word for word, _ in rows(held["words-lost"])] == TEXT.split()[2:]
 
 

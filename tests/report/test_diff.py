@@ -5,7 +5,6 @@ import pytest
 
 from wordvec_flows.outcome import HeldBackError
 from wordvec_tasks import open_release
-from wordvec_tasks.query.opening import open_folder
 from wordvec_tasks.report.changes import Change, SourceChanges, diff
 from wordvec_tasks.report.frequency import Counted
 from wordvec_tasks.report.page import render_report
@@ -52,7 +51,7 @@ def test_a_damaged_previous_release_stops_nothing(build, run, tmp_path):
             (copy / name).unlink()
             if content is not None:
                 (copy / name).write_bytes(content)
-            assert f"{name} of release {old.id} is missing or damaged" in diff(open_folder(copy), old).notes[0]
+            assert f"{name} of release {old.id} is missing or damaged" in diff(open_release(copy), old).notes[0]
 
     for name in "vocabulary.parquet", "vectors.npz", "neighbors.parquet":
         (folder / name).unlink()

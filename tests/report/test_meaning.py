@@ -39,7 +39,7 @@ def resampled(texts):
 
 
 def with_vectors(model, vectors):
-    names = "words", "word_to_id", "counts", "first_word"
+    names = "words", "word_to_id", "counts", "is_word"
     return SimpleNamespace(**{name: getattr(model, name) for name in names}, vectors=vectors.astype(np.float32))
 
 

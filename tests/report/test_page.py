@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from wordvec_tasks import analyze
-from wordvec_tasks.query.release import Release
-from wordvec_tasks.release.checks import Check
+from wordvec_tasks.api.release import Release
+from wordvec_tasks.release.check import Check
+from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.report.page import render_report
 from wordvec_tasks.report.plots import frequency_plots
 from wordvec_tasks.report.wordmap import word_map
@@ -34,7 +35,7 @@ def test_the_page_is_bounded_repeatable_and_true_to_the_release(build, tmp_path)
     many = [{"name": f"file {number}", "sha256": "0", "reason": "binary"} for number in range(100_000)]
     manifest = release.manifest
     crowded = replace(manifest, id="0" * 12, sources=many, statistics=manifest.statistics | {"ignored": many})
-    larger = render_report(Release(crowded, release.path, ""), release, [Check("max_unk_rate", 0.5, 0.1, False)])
+    larger = render_report(Release(Reader(crowded, release.path)), release, [Check("max_unk_rate", 0.5, 0.1, False)])
     assert len(larger) - len(page) < 10_000
     assert all(fact in larger for fact in ["100,000 added", "99,980", "Held back", "FAILED"])
 

@@ -16,7 +16,7 @@ OFTEN = "--set", "schedule.interval=1"
 def test_ticks_follow_the_corpus_and_hold_back_a_truncated_one(start, write, tmp_path):
     workspace = tmp_path / "artifacts"
     served = start("serve", "in", *OFTEN, "--set", "vocabulary.extend=latest")
-    served.says("is now latest")
+    served.says("is latest")
     first = list(open_release(workspace).words)
 
     write(TEXT + MORE)
@@ -25,7 +25,7 @@ def test_ticks_follow_the_corpus_and_hold_back_a_truncated_one(start, write, tmp
     assert list(open_release(workspace).words)[: len(first)] == first
 
     write(TEXT[:40])
-    served.says("did not become latest")
+    served.says("is held")
     assert whole_latest(workspace) == second
 
     runs = served.runs("COMPLETED", "FAILED")
@@ -45,7 +45,7 @@ def test_ticks_follow_the_corpus_and_hold_back_a_truncated_one(start, write, tmp
 def test_a_tick_leaves_a_rollback_alone_and_a_run_by_hand_does_not(start, write, server, wordvec, tmp_path):
     workspace = tmp_path / "artifacts"
     served = start("serve", "in", *OFTEN, server=server)
-    served.says("is now latest")
+    served.says("is latest")
     good = whole_latest(workspace)
     write(TEXT + MORE)
     eventually(lambda: open_release(workspace).id != good)

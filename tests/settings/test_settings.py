@@ -7,8 +7,8 @@ from wordvec_tasks import Settings, load_settings
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.core.urls import redact
 from wordvec_tasks.settings.load import all_fields, parse_overrides, settings_from
-from wordvec_tasks.settings.stages import stages_needed
 from wordvec_tasks.settings.template import settings_template
+from wordvec_tasks.stages.graph import stages_needed
 
 
 @pytest.fixture(autouse=True)
@@ -100,9 +100,12 @@ def test_the_template_lists_every_default_and_reads_back(tmp_path):
 
 
 def test_only_adds_what_a_stage_needs():
-    assert stages_needed(["skipgram"], "vectors") == ["ingest", "preprocess", "vocabulary", "encode", "skipgram"]
-    assert "vectors" in stages_needed(["similarity"], "vectors")
-    assert "vectors" not in stages_needed(["similarity"], "counts")
+    def needed(name, space):
+        return [stage.name for stage in stages_needed([name], settings_from({"similarity.space": space}))]
+
+    assert needed("skipgram", "vectors") == ["ingest", "preprocess", "vocabulary", "encode", "skipgram"]
+    assert "vectors" in needed("similarity", "vectors")
+    assert "vectors" not in needed("similarity", "counts")
 
 
 @pytest.mark.parametrize(

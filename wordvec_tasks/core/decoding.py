@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-import chardet
-
 from wordvec_tasks.core.errors import DataError
 
 BLOCK_BYTES = 1 << 16
@@ -70,6 +68,8 @@ class Decoder:
             yield from self._decode(_blocks_of(evidence, file), at_start)
 
     def _settle(self, evidence: bytes, at_start: bool) -> None:
+        import chardet  # Slow to import, and a query reads no text.
+
         if b"\0" not in evidence and not evidence.startswith((codecs.BOM_LE, codecs.BOM_BE)) and not self.given:
             # Lines of ASCII fit every candidate, and would drown a few lines of Chinese among them.
             evidence = b"".join(line for line in io.BytesIO(evidence) if not line.isascii())

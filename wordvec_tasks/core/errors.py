@@ -2,13 +2,13 @@
 
 import errno
 
-RUN_MENDS_IT = "; `wordvec run` builds it anew"
+RUN_REPAIRS_IT = "; `wordvec run` builds it again"
 
 _LASTING = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EPERM, errno.ENAMETOOLONG, errno.ENOTDIR}
 
 
 class WordvecError(Exception):
-    """A fault whose message names the cause and the mend, so that it needs no traceback."""
+    """A fault whose message names the cause and what to do, so that it needs no traceback."""
 
 
 class SettingsError(WordvecError, ValueError):

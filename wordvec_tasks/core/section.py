@@ -1,12 +1,22 @@
 """What every group of settings has in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from os import PathLike, fspath
-from typing import Annotated, Any
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
 from wordvec_tasks.core.urls import redact
+
+Kind = TypeVar("Kind", bound="Section")
+
+
+@dataclass(frozen=True)
+class Formerly:
+    """Marks a setting that older manifests lack: `Annotated[int, Formerly(0)]`. They behaved as with this value."""
+
+    value: object
 
 
 class Section(BaseModel):
@@ -15,6 +25,27 @@ class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, hide_input_in_errors=True, allow_inf_nan=False
     )
+
+    @classmethod
+    def recorded(cls, values: Mapping[str, Any]) -> Self:
+        """The settings in a manifest. One that it lacks means the old behaviour, never today's default."""
+        known: dict[str, object] = {}
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, Section):
+                known[name] = field.default.recorded(values.get(name, {}))
+            elif name in values:
+                known[name] = values[name]
+            elif marks := [mark for mark in field.metadata if isinstance(mark, Formerly)]:
+                known[name] = marks[0].value
+        return cls.model_validate(known)
+
+    def section(self, kind: type[Kind]) -> Kind:
+        """The section of that type, among all of a run's settings."""
+        return next(value for _, value in self if isinstance(value, kind))
+
+    def without(self, *names: str) -> Self:
+        """A copy with these settings at their defaults, for a cached function whose result they do not shape."""
+        return self.model_copy(update={name: type(self).model_fields[name].default for name in names})
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         # Through JSON, so that a logged settings object shows no credentials.

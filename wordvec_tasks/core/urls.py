@@ -1,6 +1,7 @@
 """Telling URLs from paths, and showing them without their secrets."""
 
 import re
+from pathlib import Path
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 # A secret key may hold slashes, which people paste in unescaped.
@@ -11,6 +12,10 @@ _QUERY = re.compile(r"(\bhttps?://[^\s?]*\?|://[^\s?]*\?(?=[\w.-]+=))[^\s'\"]+",
 
 def is_url(location: str) -> bool:
     return _SCHEME.search(location) is not None
+
+
+def absolute(location: str) -> str:
+    return location if is_url(location) else str(Path(location).expanduser().resolve())
 
 
 def redact(text: str) -> str:

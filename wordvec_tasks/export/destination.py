@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from wordvec_tasks.core.errors import SettingsError
-from wordvec_tasks.query.release import Release
-from wordvec_tasks.release.workspace import MARKER, Workspace
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.release.paths import MARKER, Workspace
 from wordvec_tasks.store.files import replacing, sync
 
 # Readers such as gensim would unpack a file with such a name.
@@ -14,7 +14,7 @@ _PACKED = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 
 
 @contextmanager
-def writing(paths: Sequence[Path], release: Release | None = None) -> Iterator[list[Path]]:
+def writing(paths: Sequence[Path], release: Model | None = None) -> Iterator[list[Path]]:
     """Yield a name to write to for each path. No file is replaced until all are written.
 
     None may be a file that `release` was made from.
@@ -29,10 +29,9 @@ def writing(paths: Sequence[Path], release: Release | None = None) -> Iterator[l
             sync(draft)
 
 
-def _spare_inputs(paths: Sequence[Path], release: Release) -> None:
-    settings = release.manifest.settings
-    named = [*settings["ingest"]["sources"], settings["preprocess"]["stopwords"], settings["preprocess"]["dictionary"]]
-    inputs = {Path(entry).expanduser().resolve() for entry in named if entry}
+def _spare_inputs(paths: Sequence[Path], release: Model) -> None:
+    named = [*release.settings.ingest.sources, *map(str, release.settings.preprocess.word_lists())]
+    inputs = {Path(entry).expanduser().resolve() for entry in named}
     sources = tuple(f"/{source['name']}" for source in release.manifest.sources)
     for path in paths:
         target = path.expanduser().resolve()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from wordvec_tasks.core.errors import SettingsError
 
 if TYPE_CHECKING:
-    from wordvec_tasks.query.release import Release
+    from wordvec_tasks.query.model import Model
 
 
 class Format(NamedTuple):
@@ -31,7 +31,7 @@ FORMATS = {
 }
 
 
-def export(release: "Release", format: str, path: Path | str, **options: float) -> list[Path]:
+def export(release: "Model", format: str, path: Path | str, **options: float) -> list[Path]:
     """Write the release to `path`, a file or a folder as the format needs. Returns the files."""
     from wordvec_tasks.export.destination import writing
 

@@ -10,12 +10,12 @@ BREAKING = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]")
 """What some reader takes for the end of a word, a line or a string, or drops."""
 
 
-def labels(words: Sequence[str], mend: Callable[[str], str] = str) -> list[str]:
-    """A distinct label for each word: the word itself wherever it can be. `mend` adds a format's own rules."""
+def labels(words: Sequence[str], respell: Callable[[str], str] = str) -> list[str]:
+    """A distinct label for each word: the word itself wherever it can be. `respell` adds a format's own rules."""
     taken, spelled = set(words), list(words)
     changed = []
     for id, word in enumerate(words):
-        label = mend(BREAKING.sub(lambda found: f"\\u{ord(found[0]):04x}", word))
+        label = respell(BREAKING.sub(lambda found: f"\\u{ord(found[0]):04x}", word))
         if label != word:
             spelled[id] = label if label not in taken else f"{label}~{id}"
             while spelled[id] in taken:

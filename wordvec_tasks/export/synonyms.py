@@ -4,10 +4,12 @@ import logging
 import re
 from pathlib import Path
 
+import numpy as np
+
 from wordvec_tasks.core.errors import require_range
 from wordvec_tasks.export.labels import BREAKING
-from wordvec_tasks.query.release import Release
-from wordvec_tasks.release.manifest import NEIGHBORS
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.stages.graph import NEIGHBORS
 
 log = logging.getLogger("wordvec")
 
@@ -15,13 +17,13 @@ _SYNTAX = re.compile(r"[\\,=#]")
 _JOINED = re.compile(r"[\w'.]+")
 
 
-def write_synonyms(release: Release, path: Path, *, top: int = 5, min_score: float = 0.5, min_count: int = 10) -> None:
+def write_synonyms(release: Model, path: Path, *, top: int = 5, min_score: float = 0.5, min_count: int = 10) -> None:
     """A rule `word => word, neighbour, ...` for each word, with those of its nearest that have it among theirs.
 
     A rule repeats its word, which would otherwise be replaced.
     """
-    release.path(NEIGHBORS)  # Without the index, each word would cost a search of the whole vocabulary.
-    stored = release.manifest.settings["similarity"]["top"]
+    release.reader.require(NEIGHBORS)  # Without the index, each word would cost a search of the whole vocabulary.
+    stored = release.settings.similarity.top
     require_range("top", top, 1)
     require_range("min_score", min_score, -1, 1)
     if top > stored:
@@ -45,13 +47,13 @@ def write_synonyms(release: Release, path: Path, *, top: int = 5, min_score: flo
     path.write_bytes("".join(rules).encode())
 
 
-def _terms(release: Release, min_count: int) -> dict[str, str]:
+def _terms(release: Model, min_count: int) -> dict[str, str]:
     """The words that may stand in a rule, and how each is written there."""
-    has_phrases = bool(release.manifest.settings["preprocess"]["dictionary"])
+    has_phrases = bool(release.settings.preprocess.dictionary)
     terms = {}
-    for word, count in list(zip(release.words, release.counts.tolist(), strict=True))[release.first_word :]:
+    for word in release.spelled(np.flatnonzero(release.is_word & (release.counts >= min_count)).tolist()):
         # Numbers are no synonyms, and a term that the engine's analyzer reduces to nothing makes it refuse the file.
-        if count >= min_count and any(map(str.isalpha, word)) and not BREAKING.search(word):
+        if any(map(str.isalpha, word)) and not BREAKING.search(word):
             spaced = word.replace("_", " ").strip() if has_phrases and _JOINED.fullmatch(word) else word
             terms[word] = _SYNTAX.sub(r"\\\g<0>", spaced)
     return terms

@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 
 from wordvec_tasks.compute.arrays import Ids
 from wordvec_tasks.export.labels import labels
-from wordvec_tasks.query.release import Release
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.stages.graph import PAIRS
 from wordvec_tasks.store.npz import Pieces, write_npz
 from wordvec_tasks.store.parquet import read_groups, to_numpy
 
@@ -18,7 +19,7 @@ _RECORDS_AT_ONCE = 1 << 18
 _GLOVE_WORD_BYTES = 980
 
 
-def write_glove_cooccurrence(release: Release, records: Path, vocabulary: Path) -> None:
+def write_glove_cooccurrence(release: Model, records: Path, vocabulary: Path) -> None:
     """The files of GloVe's `cooccur` and `vocab_count`. GloVe numbers words from 1, by their line."""
     matrix = release.cooccurrence
     with records.open("wb") as file:
@@ -32,9 +33,9 @@ def write_glove_cooccurrence(release: Release, records: Path, vocabulary: Path) 
     vocabulary.write_bytes("".join(f"{word} {count}\n" for word, count in lines).encode())
 
 
-def write_batches(release: Release, path: Path) -> None:
+def write_batches(release: Model, path: Path) -> None:
     """All of `release.batches()` end to end, a row group at a time."""
-    parts = release.parts("skipgram")
+    parts = release.reader.parts(PAIRS)
     pairs = sum(pq.read_metadata(part).num_rows for part in parts)
 
     def column(name: str) -> Iterator[Ids]:
@@ -45,7 +46,7 @@ def write_batches(release: Release, path: Path) -> None:
         {
             "batch": Pieces(np.dtype(np.int32), (pairs,), column("center")),
             "labels": Pieces(np.dtype(np.int32), (pairs, 1), column("context")),
-            "batch_size": np.array(release.manifest.settings["skipgram"]["batch_size"]),
+            "batch_size": np.array(release.settings.skipgram.batch_size),
         },
     )
 

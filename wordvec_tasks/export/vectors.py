@@ -10,27 +10,27 @@ import orjson
 from wordvec_tasks.compute.arrays import Floats
 from wordvec_tasks.export.formats import FORMATS
 from wordvec_tasks.export.labels import labels
-from wordvec_tasks.query.release import Release
+from wordvec_tasks.query.model import Model
 
 _BUFFER_BYTES = 1 << 20
 # A spreadsheet would run these as formulas, or read on to a closing quote.
 _ACTIVE_CELL = re.compile(r'[=+\-@].|"')
 
 
-def write_word2vec(release: Release, path: Path) -> None:
+def write_word2vec(release: Model, path: Path) -> None:
     _write_lines(path, _labelled(release, _decimals(release.vectors, b" ")), _shape(release))
 
 
-def write_word2vec_binary(release: Release, path: Path) -> None:
+def write_word2vec_binary(release: Model, path: Path) -> None:
     rows = (row.tobytes() for row in np.asarray(release.vectors, "<f4"))
     _write_lines(path, _labelled(release, rows), _shape(release))
 
 
-def write_glove(release: Release, path: Path) -> None:
+def write_glove(release: Model, path: Path) -> None:
     _write_lines(path, _labelled(release, _decimals(release.vectors, b" ")))
 
 
-def write_projector(release: Release, vectors: Path, metadata: Path, config: Path) -> None:
+def write_projector(release: Model, vectors: Path, metadata: Path, config: Path) -> None:
     _write_lines(vectors, _decimals(release.vectors, b"\t"))
     words = labels(release.words, lambda word: f"'{word}" if _ACTIVE_CELL.match(word) else word)
     rows = (f"{word}\t{count}".encode() for word, count in zip(words, release.counts.tolist(), strict=True))
@@ -48,11 +48,11 @@ def _decimals(vectors: Floats, separator: bytes) -> Iterator[bytes]:
         yield orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].replace(b",", separator)
 
 
-def _labelled(release: Release, rows: Iterable[bytes]) -> Iterator[bytes]:
+def _labelled(release: Model, rows: Iterable[bytes]) -> Iterator[bytes]:
     return (word.encode() + b" " + row for word, row in zip(labels(release.words), rows, strict=True))
 
 
-def _shape(release: Release) -> bytes:
+def _shape(release: Model) -> bytes:
     return b"%d %d\n" % release.vectors.shape
 
 

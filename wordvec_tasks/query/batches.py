@@ -1,8 +1,8 @@
 """Skip-gram batches, streamed from a release's parts."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from wordvec_tasks.compute.arrays import Ids, Longs, offsets_of
-from wordvec_tasks.core.errors import RUN_MENDS_IT, ReleaseError, SettingsError
+from wordvec_tasks.core.errors import SettingsError
+from wordvec_tasks.release.reader import Reader
+from wordvec_tasks.stages.graph import PAIRS
 from wordvec_tasks.store.parquet import to_numpy
 
 _GROUPS_PER_SHUFFLE = 16
@@ -48,8 +50,10 @@ class Batching:
         return range(total * self.rank // self.world_size, total * (self.rank + 1) // self.world_size)
 
 
-def stream_batches(parts: Sequence[Path], options: Batching, word_counts: Longs) -> Iterator[tuple[Ids, ...]]:
-    groups = [group for part in parts for group in _groups_of(part)]
+def stream_batches(reader: Reader, options: Batching, word_counts: Longs) -> Iterator[tuple[Ids, ...]]:
+    groups = [group for name in reader.require(PAIRS) for group in _groups_of(reader, name)]
+    if sum(group.pairs for group in groups) != reader.manifest.statistics["pairs"]:
+        reader.parts(PAIRS)  # It names the damaged one.
     own, size = options.own_batches(sum(group.pairs for group in groups)), options.batch_size
     if not own:
         if options.cycle:
@@ -74,28 +78,23 @@ def stream_batches(parts: Sequence[Path], options: Batching, word_counts: Longs)
 
 @dataclass(frozen=True)
 class _Group:
-    part: Path
+    part: Callable[[], Path]
     number: int
     pairs: int
 
     def read_into(self, pairs: Ids) -> None:
-        with _reading(self.part), pq.ParquetFile(self.part, page_checksum_verification=True) as file:
-            table = file.read_row_group(self.number)
-        pairs[:, 0], pairs[:, 1] = map(to_numpy, table.columns)
+        with pq.ParquetFile(self.part()) as file:
+            pairs[:, 0], pairs[:, 1] = map(to_numpy, file.read_row_group(self.number).columns)
 
 
-def _groups_of(part: Path) -> list[_Group]:
-    with _reading(part):
-        metadata = pq.read_metadata(part)
-    return [_Group(part, number, metadata.row_group(number).num_rows) for number in range(metadata.num_row_groups)]
-
-
-@contextmanager
-def _reading(part: Path) -> Iterator[None]:
+def _groups_of(reader: Reader, name: str) -> list[_Group]:
+    """A part is verified when it is first read, so that each rank hashes only its own share."""
+    part = partial(reader.path, name)
     try:
-        yield
-    except (OSError, ValueError) as error:
-        raise ReleaseError(f"{part} cannot be read ({str(error).strip()}){RUN_MENDS_IT}") from None
+        footer = pq.read_metadata(reader.unverified_path(name))
+    except (OSError, ValueError):
+        footer = pq.read_metadata(part())
+    return [_Group(part, number, footer.row_group(number).num_rows) for number in range(footer.num_row_groups)]
 
 
 class _Pass:

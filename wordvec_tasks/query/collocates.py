@@ -1,12 +1,12 @@
 """A word's strongest contexts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from wordvec_tasks.compute.arrays import Array, Doubles, Longs
+from wordvec_tasks.compute.arrays import Array, Doubles
 from wordvec_tasks.core.errors import require_range
+from wordvec_tasks.query.words import Words
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,16 @@ class Collocate:
     score: float
 
 
-def strongest_contexts(
-    id: int, row: tuple[Array, Array], words: Sequence[str], counts: Longs, first_word: int, top: int
-) -> list[Collocate]:
+def strongest_contexts(id: int, columns: Array, cells: Array, known: Words, top: int) -> list[Collocate]:
     """From the columns and cells of the word's row. Neither UNK nor the word itself is listed."""
     require_range("top", top, 1)
-    columns, cells = (values[row[0] >= first_word] for values in row)
+    counts, listed = known.counts, known.is_word[columns]
+    columns, cells = columns[listed], cells[listed]
     # Word counts stand in for the columns' sums, which would take a pass over the whole matrix.
-    scores = _log_likelihood(cells, cells.sum() * (counts[columns] / counts[first_word:].sum()))
+    scores = _log_likelihood(cells, cells.sum() * (counts[columns] / counts[known.is_word].sum()))
     order = np.lexsort((columns, -scores))
     best = order[columns[order] != id][:top]
-    return [Collocate(words[columns[at]], cells[at].item(), scores[at].item()) for at in best]
+    return [Collocate(known.words[columns[at]], cells[at].item(), scores[at].item()) for at in best]
 
 
 def _log_likelihood(observed: Array, expected: Doubles) -> Doubles:

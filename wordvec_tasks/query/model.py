@@ -1,23 +1,24 @@
-"""The questions that a release and an in-memory analysis both answer."""
+"""Questions about what words mean: neighbours, analogies and contexts."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
-from wordvec_tasks.compute.arrays import Array, Floats, Ids, Longs
-from wordvec_tasks.core.errors import UnknownWordError, require_range
+from wordvec_tasks.compute.arrays import Array, Floats, Ids, offsets_of
+from wordvec_tasks.core.errors import require_range
 from wordvec_tasks.query.collocates import Collocate, strongest_contexts
 from wordvec_tasks.query.space import Space
+from wordvec_tasks.query.words import Words
+from wordvec_tasks.stages.graph import COOCCURRENCE, NEIGHBORS, VECTORS
 from wordvec_tasks.stages.similarity.cosine import cosine
-from wordvec_tasks.store.parquet import to_numpy
+from wordvec_tasks.stages.similarity.space import space_rows
+from wordvec_tasks.store.npz import map_matrix, map_npz
+from wordvec_tasks.store.parquet import read_table, to_numpy
 
 if TYPE_CHECKING:
-    import pandas as pd
     from scipy.sparse import csr_array
 
     from wordvec_tasks.evaluate.scores import AnalogyScore, PairScore
@@ -25,87 +26,17 @@ if TYPE_CHECKING:
 Scored = list[tuple[str, float]]
 
 
-class Model(ABC):
-    """Words in queries are normalised like the corpus."""
-
-    first_word: int
-    """The lowest id that is a word and not UNK."""
-
+class Model(Words):
     @cached_property
-    @abstractmethod
     def vectors(self) -> Floats:
         """A row per id."""
+        vectors: Floats = map_npz(self.reader.path(VECTORS))["vectors"]
+        return vectors
 
     @cached_property
-    @abstractmethod
     def cooccurrence(self) -> "csr_array":
         """Row = centre, column = context."""
-
-    @cached_property
-    @abstractmethod
-    def _vocabulary(self) -> pa.Table: ...
-
-    @cached_property
-    @abstractmethod
-    def _space(self) -> Space: ...
-
-    @abstractmethod
-    def tokenize(self, text: str) -> list[str]:
-        """The tokens of new text, by the corpus's own rules, stop words and dictionary."""
-
-    def __contains__(self, word: str) -> bool:
-        return self.find(word) is not None
-
-    @cached_property
-    def vocabulary(self) -> "pd.DataFrame":
-        """`id`, `word` and `count`, in id order."""
-        frame: pd.DataFrame = self._vocabulary.to_pandas()
-        return frame
-
-    @cached_property
-    def words(self) -> list[str]:
-        """Each id's word."""
-        words: list[str] = self._vocabulary["word"].to_pylist()
-        return words
-
-    @cached_property
-    def word_to_id(self) -> dict[str, int]:
-        return dict(zip(self.words, range(len(self.words)), strict=True))
-
-    @cached_property
-    def id_to_word(self) -> dict[int, str]:
-        return dict(enumerate(self.words))
-
-    @cached_property
-    def counts(self) -> Longs:
-        """Each id's count."""
-        return to_numpy(self._vocabulary["count"])
-
-    def encode(self, text: str) -> Ids:
-        """The ids of new text. A token outside the vocabulary becomes UNK or, where there is no UNK, is left out."""
-        ids = np.array([self.word_to_id.get(token, self.first_word - 1) for token in self.tokenize(text)], np.int32)
-        return ids[ids >= 0]
-
-    def decode(self, ids: Iterable[int]) -> list[str]:
-        ids, words = list(ids), self.words
-        if outside := [id for id in ids if not 0 <= id < len(words)]:
-            raise UnknownWordError(f"id {outside[0]} not found: the vocabulary has ids 0 to {len(words) - 1}")
-        return [words[id] for id in ids]
-
-    def find(self, word: str) -> int | None:
-        """The word's id, or None."""
-        if word in self.word_to_id:
-            return self.word_to_id[word]
-        tokens = self.tokenize(word)
-        return self.word_to_id.get(tokens[0]) if len(tokens) == 1 else None
-
-    def id_of(self, word: str) -> int:
-        """The word's id. For an unknown word, the error names close spellings."""
-        if (id := self.find(word)) is not None:
-            return id
-        from wordvec_tasks.query.spelling import not_found
-
-        raise not_found(word, self.tokenize(word), self.words[self.first_word :])
+        return map_matrix(self.reader.path(COOCCURRENCE))
 
     def vector(self, word: str) -> Floats:
         return np.array(self.vectors[self.id_of(word)])
@@ -115,9 +46,17 @@ class Model(ABC):
         return float(np.float32(cosine(*(self._space.row(self.id_of(word)) for word in (first, second)))))
 
     def most_similar(self, word: str, top: int = 10) -> Scored:
-        """The nearest words in `similarity.space`, and their cosines."""
+        """The nearest words in `similarity.space`. Up to `similarity.top` are looked up, and more are computed."""
         id = self.id_of(word)
+        if NEIGHBORS in self.manifest.files and 0 < top <= self.manifest.settings["similarity"]["top"]:
+            return self._scored(*self.stored_neighbors(id, top))
         return self._nearest(self._space, self._space.row(id), top, [id])
+
+    def stored_neighbors(self, id: int, top: int) -> tuple[Ids, Floats]:
+        """The ids and cosines of up to `top` neighbours in the index."""
+        starts, ids, scores = self._index
+        found = slice(starts[id], min(starts[id] + top, starts[id + 1]))
+        return ids[found], scores[found]
 
     def analogy(self, a: str, b: str, c: str, top: int = 10) -> Scored:
         """`a` is to `b` as `c` is to what? The vectors nearest to b - a + c, without those three (3CosAdd)."""
@@ -130,7 +69,7 @@ class Model(ABC):
         id = self.id_of(word)
         starts, columns, cells = self._matrix_arrays
         row = slice(starts[id], starts[id + 1])
-        return strongest_contexts(id, (columns[row], cells[row]), self.words, self.counts, self.first_word, top)
+        return strongest_contexts(id, columns[row], cells[row], self, top)
 
     def evaluate(self, file: Path | str, column: str | int | None = None) -> "PairScore | AnalogyScore":
         """Score the vectors on a file of word pairs or analogies. `column` says where an ambiguous file's score is."""
@@ -140,20 +79,33 @@ class Model(ABC):
         def respell(word: str) -> str:
             return word if (id := self.find(word)) is None else self.words[id]
 
-        known = slice(self.first_word, None)
-        return evaluate(self.words[known], self.vectors[known], read_benchmark(file, column), respell)
-
-    @cached_property
-    def _matrix_arrays(self) -> tuple[Array, ...]:
-        return self.cooccurrence.indptr, self.cooccurrence.indices, self.cooccurrence.data
+        known = np.flatnonzero(self.is_word)
+        return evaluate(self.spelled(known.tolist()), self.vectors[known], read_benchmark(file, column), respell)
 
     def _nearest(self, space: Space, query: Array, top: int, given: list[int]) -> Scored:
         require_range("top", top, 1)
-        return self._scored(*space.nearest(query, top, [*given, *range(self.first_word)]))
+        return self._scored(*space.nearest(query, top, [*given, *np.flatnonzero(~self.is_word).tolist()]))
 
     def _scored(self, ids: Array, scores: Array) -> Scored:
-        return list(zip(map(self.words.__getitem__, ids.tolist()), scores.tolist(), strict=True))
+        return list(zip(self.spelled(ids.tolist()), scores.tolist(), strict=True))
+
+    @cached_property
+    def _matrix_arrays(self) -> tuple[Array, ...]:
+        # Importing SciPy would take longer than the query.
+        return tuple(itemgetter("indptr", "indices", "data")(map_npz(self.reader.path(COOCCURRENCE))))
+
+    @cached_property
+    def _index(self) -> tuple[list[int], Ids, Floats]:
+        table = read_table(self.reader.path(NEIGHBORS), ["id", "neighbor_id", "score"])
+        ids, neighbors, scores = map(to_numpy, table.columns)
+        return offsets_of(np.bincount(ids, minlength=len(self.words))).tolist(), neighbors, scores
 
     @cached_property
     def _vector_space(self) -> Space:
         return Space(self.vectors)
+
+    @cached_property
+    def _space(self) -> Space:
+        if (space := self.manifest.settings["similarity"]["space"]) == "vectors":
+            return self._vector_space
+        return Space(space_rows(space, self.reader.path(COOCCURRENCE), self.settings.vectors.smoothing))

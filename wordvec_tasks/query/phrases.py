@@ -5,25 +5,22 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordvec_tasks.compute.arrays import Array, Doubles, Ids, Longs, offsets_of
+from wordvec_tasks.compute.words import ids_of
 from wordvec_tasks.core.errors import require_range
+from wordvec_tasks.query.words import Words
+from wordvec_tasks.stages.graph import DOCUMENTS
 from wordvec_tasks.stages.preprocess.duplicates import fingerprint, later_copies
 from wordvec_tasks.stages.preprocess.lexicon import Lexicon
 from wordvec_tasks.stages.preprocess.patterns import HAN
 from wordvec_tasks.stages.preprocess.rules import Rules, rules_for
-from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
 from wordvec_tasks.stages.preprocess.tokenize import Tokenization
-from wordvec_tasks.stages.vocabulary.build import ids_of
 from wordvec_tasks.store.parquet import read_groups
-
-if TYPE_CHECKING:
-    from wordvec_tasks.query.release import Release
 
 _GAP = -1
 _POSITIONS_AT_ONCE = 1 << 21
@@ -52,20 +49,18 @@ class _Runs:
     counts: Longs
 
 
-def find_phrases(
-    release: "Release", lexicon: Lexicon, top: int | None, min_count: int, min_score: float, max_words: int
-) -> list[Phrase]:
+def find_phrases(release: Words, top: int | None, min_count: int, min_score: float, max_words: int) -> list[Phrase]:
     """See `Release.phrases`."""
     require_range("top", 1 if top is None else top, 1)
     require_range("min_count", min_count, 2)
     require_range("min_score", min_score, -1, 1)
     require_range("max_words", max_words, 2, _LONGEST)
-    rules = rules_for(PreprocessSettings.model_validate(release.manifest.settings["preprocess"]), lexicon)
-    known = zip(release.words[release.first_word :], release.counts[release.first_word :].tolist(), strict=True)
+    rules = rules_for(release.settings.preprocess, release.lexicon)
+    known = release.spelled(np.flatnonzero(release.is_word & (release.counts > 0)).tolist())
     # A word that starts with a mark could be read as a comment, a quotation or a formula.
-    words = sorted({rules.word_of(word) for word, count in known if count and word[0].isalnum() and word.isprintable()})
+    words = sorted({rules.word_of(word) for word in known if word[0].isalnum() and word.isprintable()})
     # One word more than is listed shows which runs are pieces of longer boilerplate.
-    levels = _count_runs(_word_ids(release, rules, lexicon, words), len(words), min_count, max_words + 1)
+    levels = _count_runs(_word_ids(release, rules, release.lexicon, words), len(words), min_count, max_words + 1)
     scores = [_cohesion(levels[:length]) for length in range(2, len(levels) + 1)]
     separator = "" if rules.finds_words and _is_unspaced(release) else " "
     found = []
@@ -79,7 +74,7 @@ def find_phrases(
     return sorted(found, key=lambda phrase: (-phrase.score, phrase.phrase))[:top]
 
 
-def _word_ids(release: "Release", rules: Rules, lexicon: Lexicon, words: list[str]) -> Iterator[Ids]:
+def _word_ids(release: Words, rules: Rules, lexicon: Lexicon, words: list[str]) -> Iterator[Ids]:
     """The text as places in `words`, with a gap for any other token and between documents.
 
     The stored tokens no longer show where punctuation and stop words stood, so the documents are split again.
@@ -87,7 +82,7 @@ def _word_ids(release: "Release", rules: Rules, lexicon: Lexicon, words: list[st
     tags = "none" if rules.settings.tags == "none" else "strip"
     settings = rules.settings.model_copy(update={"punctuation": "keep", "tags": tags})
     lexicon = Lexicon(dictionary=(*lexicon.dictionary, *(entry for entry in lexicon.stopwords if " " in entry)))
-    parts, known = release.parts("documents"), pa.array(words, pa.string())
+    parts, known = release.reader.parts(DOCUMENTS), pa.array(words, pa.string())
     copies = [np.empty(0, np.int32)] * len(parts)
     if settings.deduplicate:
         prints = [fingerprint(read_groups(part, ["document", "text"])) for part in parts]
@@ -177,9 +172,9 @@ def _cohesion(levels: list[_Runs]) -> Doubles:
     return scores
 
 
-def _is_unspaced(release: "Release") -> bool:
+def _is_unspaced(release: Words) -> bool:
     """Whether the Chinese in the corpus runs on, as it is normally written, or was segmented with spaces."""
-    starts = (next(read_groups(part, ["text"]))["text"][:_SAMPLE] for part in release.parts("documents"))
+    starts = (next(read_groups(part, ["text"]))["text"][:_SAMPLE] for part in release.reader.parts(DOCUMENTS))
     sample = "|".join(text for texts in starts for text in pc.utf8_slice_codeunits(texts, 0, _SAMPLE).to_pylist())
     touching, spaced = (len(re.findall(f"{HAN.pattern}(?={gap}{HAN.pattern})", sample)) for gap in ("", r"\s+"))
     return touching > 4 * spaced

@@ -1,1 +1,1 @@
-"""Releases: publishing them and keeping them."""
+"""What a release is, where its files lie, and the one reader of them."""

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Self, TypedDict
 
 import orjson
 
-from wordvec_tasks.core.errors import RUN_MENDS_IT, NewerFormatError, ReleaseError
+from wordvec_tasks.core.errors import RUN_REPAIRS_IT, NewerFormatError, ReleaseError
+from wordvec_tasks.core.statistics import SourceRecord, Statistics
 from wordvec_tasks.store.keys import digest_of
 
 FORMAT = 1
@@ -15,12 +17,6 @@ REPORT = "report.html"
 MIRROR_POINTER = "latest.txt"
 ID_LENGTH = 12
 
-LEXICON = "lexicon.parquet"
-VOCABULARY = "vocabulary.parquet"
-COOCCURRENCE = "cooccurrence.npz"
-VECTORS = "vectors.npz"
-NEIGHBORS = "neighbors.parquet"
-
 _DIGEST = re.compile("[0-9a-f]{64}")
 
 
@@ -28,14 +24,15 @@ def is_release_id(name: str) -> bool:
     return re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", name) is not None
 
 
-def release_id(files: dict[str, str], shaping_settings: dict[str, Any]) -> str:
-    return digest_of([files, shaping_settings])[:ID_LENGTH]
-
-
-def part_names(folder: str, digests: list[str]) -> dict[str, str]:
-    """Numbered so that they sort by name into corpus order."""
-    width = max(5, len(str(len(digests))))
-    return {f"{folder}/part-{number:0{width}}.parquet": digest for number, digest in enumerate(digests)}
+class IdMapping(TypedDict):
+    digest: str
+    """Of the word list."""
+    inherited: int
+    """How many ids the release had that this one continues from."""
+    previous: str | None
+    """What was `latest` when it was built."""
+    extends_previous: bool | None
+    """Whether no id of that release names another word now."""
 
 
 @dataclass(frozen=True)
@@ -43,16 +40,18 @@ class Manifest:
     id: str
     stages: list[str]
     settings: dict[str, Any]
+    """As JSON. `Reader.settings` has them typed."""
     libraries: dict[str, str]
-    statistics: dict[str, Any]
-    id_mapping: dict[str, Any] | None
-    """The word list's `digest`, how many ids it `inherited`, the `previous` latest and whether it `extends` that."""
+    statistics: Statistics
+    id_mapping: IdMapping | None
     files: dict[str, str]
     """Each data file's SHA-256."""
-    sources: list[dict[str, Any]]
+    sources: list[SourceRecord]
+    code: str | None = None
+    """A digest of the code that built it."""
 
     def parts(self, folder: str) -> list[str]:
-        return sorted(name for name in self.files if name.startswith(f"{folder}/"))
+        return sorted(name for name in self.files if name.startswith(f"{folder.rstrip('/')}/"))
 
     def to_bytes(self) -> bytes:
         content = {"format": FORMAT, **vars(self)}
@@ -69,10 +68,17 @@ class Manifest:
                 )
             if content.pop("checksum") != digest_of(content):
                 raise ValueError("its checksum is wrong")
-            manifest = cls(**{field.name: content[field.name] for field in fields(cls)})
+            manifest = cls(**{field.name: content[field.name] for field in fields(cls) if field.name in content})
             # Both become paths, and a mirror's manifest comes from another machine.
             if not all(map(_DIGEST.fullmatch, manifest.files.values())) or not is_release_id(manifest.id):
                 raise ValueError("it holds a malformed digest")
         except (ValueError, KeyError, TypeError) as error:
-            raise ReleaseError(f"the manifest at {where} is damaged ({error}){RUN_MENDS_IT}") from None
+            raise ReleaseError(f"the manifest at {where} is damaged ({error}){RUN_REPAIRS_IT}") from None
         return manifest
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        return Manifest.from_bytes((folder / MANIFEST).read_bytes(), folder)
+    except FileNotFoundError:
+        raise ReleaseError(f"{folder / MANIFEST} is missing{RUN_REPAIRS_IT}") from None

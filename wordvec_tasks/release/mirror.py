@@ -11,15 +11,14 @@ from pathlib import Path
 
 import fsspec
 
-from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.core.errors import ReleaseError, SettingsError, TransientError, WordvecError
 from wordvec_tasks.core.urls import redact
 from wordvec_tasks.core.user_cache import user_cache
-from wordvec_tasks.release.manifest import MANIFEST, MIRROR_POINTER, REPORT, Manifest, is_release_id
-from wordvec_tasks.release.workspace import LATEST, read_manifest
+from wordvec_tasks.release.manifest import MANIFEST, MIRROR_POINTER, Manifest, is_release_id
+from wordvec_tasks.release.paths import LATEST
+from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.store.files import TEMPORARY, replacing, sha256_of
 
-_CONCURRENT_UPLOADS = 4
 # Where an upload appears whole or not at all. Elsewhere it is written under another name and then moved.
 _ATOMIC_UPLOADS = {"s3", "gs", "gcs", "abfs", "az"}
 
@@ -36,22 +35,8 @@ class Mirror:
     def __str__(self) -> str:
         return redact(self.url)
 
-    def push(self, folder: Path) -> int:
-        """Make the release in `folder` the mirror's latest. Returns how many data files had to be uploaded."""
-        manifest = read_manifest(folder)
-        local = {digest: folder / name for name, digest in manifest.files.items()}
-        with self._reaching():
-            there = {Path(name).name: info["size"] for name, info in self._find("objects").items()}
-            missing = [digest for digest, path in local.items() if there.get(digest) != path.stat().st_size]
-            spread(lambda digest: self._put(local[digest], f"objects/{digest}"), missing, _CONCURRENT_UPLOADS)
-            for name in REPORT, MANIFEST:
-                if (folder / name).exists():
-                    self._put_if_changed((folder / name).read_bytes(), f"releases/{manifest.id}/{name}")
-            self._put_if_changed(f"{manifest.id}\n".encode(), MIRROR_POINTER)
-        return len(missing)
-
-    def manifest(self, release: str | None) -> Manifest:
-        with self._reaching():
+    def reader(self, release: str | None) -> Reader:
+        with self.reaching():
             id = (
                 (self._get(MIRROR_POINTER) or b"").decode(errors="replace").strip()
                 if release in (None, LATEST)
@@ -60,19 +45,20 @@ class Mirror:
             content = self._get(f"releases/{id}/{MANIFEST}") if id and is_release_id(id) else None
         if content is None:
             raise ReleaseError(f"{self} has no release {release or LATEST!r}; `publish.to` mirrors one there")
-        return Manifest.from_bytes(content, self)
+        manifest = Manifest.from_bytes(content, self)
+        return Reader(manifest, lambda name: self.fetch(manifest.files[name]), self.url)
 
     def fetch(self, digest: str) -> Path:
         """A checked local copy of a data file, downloaded once."""
         path = user_cache() / "objects" / digest
         if not path.exists():
-            with self._reaching(), replacing(path) as draft:
+            with self.reaching(), replacing(path) as draft:
                 self._fs.get_file(f"{self._root}/objects/{digest}", str(draft))
                 if sha256_of(draft) != digest:
                     raise ReleaseError(f"objects/{digest} at {self} is damaged; delete it there and run again")
         return path
 
-    def _find(self, folder: str) -> dict[str, dict[str, int]]:
+    def find(self, folder: str) -> dict[str, dict[str, int]]:
         found: dict[str, dict[str, int]] = self._fs.find(f"{self._root}/{folder}", detail=True)
         return found
 
@@ -82,11 +68,11 @@ class Mirror:
         except FileNotFoundError:
             return None
 
-    def _put(self, file: Path, name: str) -> None:
+    def put(self, file: Path, name: str) -> None:
         with self._writing(name) as target:
             self._fs.put_file(str(file), target)
 
-    def _put_if_changed(self, content: bytes, name: str) -> None:
+    def put_if_changed(self, content: bytes, name: str) -> None:
         if self._get(name) != content:
             with self._writing(name) as target:
                 self._fs.pipe_file(target, content)
@@ -105,7 +91,7 @@ class Mirror:
         self._fs.mv(draft, target)
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def reaching(self) -> Iterator[None]:
         """Each backend has its own exceptions, whose texts may hold credentials."""
         try:
             yield

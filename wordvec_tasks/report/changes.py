@@ -1,20 +1,16 @@
 """How one release differs from another."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from wordvec_tasks.query.release import Release
-from wordvec_tasks.release.manifest import LEXICON, VECTORS, VOCABULARY, Manifest
+from wordvec_tasks.core.errors import ReleaseError
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.release.manifest import Manifest
 from wordvec_tasks.report.frequency import WordChanges, compare_words
 from wordvec_tasks.report.meaning import FEWEST_WORDS, LEAST_COUNT, MeaningChanges, compare_meanings
 from wordvec_tasks.settings.load import dotted
-from wordvec_tasks.store.files import sha256_of
-
-# How a run is operated, and where its files lie. What those files hold is compared by digest.
-_NOT_COMPARED = (
-    *("execution.", "checks.", "schedule.", "publish."),
-    *("ingest.sources", "preprocess.stopwords", "preprocess.dictionary"),
-)
+from wordvec_tasks.stages.graph import LEXICON, VECTORS, VOCABULARY
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ class Changes:
     """Why `words` or `meanings` is None."""
 
 
-def diff(old: Release, new: Release, top: int = 20) -> Changes:
+def diff(old: Model, new: Model, top: int = 20) -> Changes:
     """What changed from `old` to `new`, with the `top` leaders of each list of words.
 
     What a missing stage or a damaged file keeps from being compared is left out, with a note.
@@ -62,29 +58,24 @@ def diff(old: Release, new: Release, top: int = 20) -> Changes:
                 f"that occur {LEAST_COUNT} times or more in both releases."
             )
     sizes = _paired(_sizes(old.manifest), _sizes(new.manifest))
-    settings = _paired(_settings(old.manifest), _settings(new.manifest))
+    settings = _paired(_settings(old), _settings(new))
     settings = {key: change for key, change in settings.items() if change.before != change.after}
     return Changes(old.id, new.id, sizes, _sources(old.manifest, new.manifest), settings, words, meanings, notes)
 
 
-def _obstacle(release: Release, name: str) -> str | None:
+def _obstacle(release: Model, name: str) -> str | None:
     """Why the vocabulary or the vectors cannot be used, if they cannot."""
     if name not in release.manifest.files:
         return f"release {release.id} has no {name}"
     try:
-        if name == VOCABULARY:
-            whole = sha256_of(release.path(name)) == release.manifest.files[name]
-        else:
-            # Hashing the vectors would take longer than comparing them.
-            shape = len(release.words), release.manifest.statistics["dimensions"]
-            whole = release.vectors.shape == shape and release.vectors.dtype == "float32"
-    except Exception:  # Arbitrary bytes make the readers of ZIP and NPY raise errors of many kinds.
-        whole = False
-    return None if whole else f"{name} of release {release.id} is missing or damaged"
+        release.reader.path(name)
+    except ReleaseError:
+        return f"{name} of release {release.id} is missing or damaged"
+    return None
 
 
-def _paired(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Change]:
-    return {key: Change(before.get(key), after.get(key)) for key in before | after}
+def _paired(before: Mapping[str, object], after: Mapping[str, object]) -> dict[str, Change]:
+    return {key: Change(before.get(key), after.get(key)) for key in [*before, *after]}
 
 
 def _sizes(manifest: Manifest) -> dict[str, int | None]:
@@ -93,14 +84,15 @@ def _sizes(manifest: Manifest) -> dict[str, int | None]:
         "sources": len(manifest.sources),
         "documents": statistics.get("documents"),
         "tokens": statistics.get("tokens"),
-        "ids": statistics.get("vocabulary", {}).get("size"),
+        "ids": statistics["vocabulary"]["size"] if "vocabulary" in statistics else None,
         "dimensions": statistics.get("dimensions"),
     }
 
 
-def _settings(manifest: Manifest) -> dict[str, Any]:
-    settings = {key: value for key, value in dotted(manifest.settings) if not key.startswith(_NOT_COMPARED)}
-    return settings | {"digest of stop words and dictionary": manifest.files.get(LEXICON, "")[:12] or None}
+def _settings(release: Model) -> dict[str, object]:
+    lexicon = release.manifest.files.get(LEXICON, "")[:12] or None
+    shaping = dict(dotted(release.settings.shaping())) | {"vocabulary.extend": release.settings.vocabulary.extend}
+    return shaping | {"digest of stop words and dictionary": lexicon}
 
 
 def _sources(old: Manifest, new: Manifest) -> SourceChanges:
@@ -112,9 +104,9 @@ def _sources(old: Manifest, new: Manifest) -> SourceChanges:
     )
 
 
-def _digests(manifest: Manifest) -> dict[str, list[str]]:
+def _digests(manifest: Manifest) -> dict[str, list[str | None]]:
     """By name, which sources from different folders may share."""
-    digests: dict[str, list[str]] = {}
+    digests: dict[str, list[str | None]] = {}
     for source in manifest.sources:
         digests.setdefault(source["name"], []).append(source["sha256"])
     return digests

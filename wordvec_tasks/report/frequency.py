@@ -1,6 +1,7 @@
 """Words that came, went, were renumbered, or are used more or less often than they were."""
 
 from dataclasses import dataclass
+from operator import eq
 
 import numpy as np
 
@@ -48,8 +49,7 @@ def compare_words(old: Model, new: Model, top: int = 20) -> WordChanges:
     old_ids, new_ids = shared_ids(old, new)
     before, after = old.counts[old_ids], new.counts[new_ids]
     gained, lost = _present_except(new, new_ids[before > 0]), _present_except(old, old_ids[after > 0])
-    same_unk = old.words[: old.first_word] == new.words[: new.first_word]
-    changed = len(old.words) - int(np.count_nonzero(old_ids == new_ids)) - old.first_word * same_unk
+    changed = len(old.words) - sum(map(eq, old.words, new.words))
 
     totals = int(old.counts.sum()), int(new.counts.sum())
     expected, significance = before * (totals[1] / totals[0]), log_likelihood_ratio(before, after, *totals).round(1)
@@ -69,7 +69,7 @@ def shared_ids(old: Model, new: Model) -> tuple[Longs, Longs]:
     """The old and the new id of each word that both have, UNK aside."""
     known = old.word_to_id
     old_ids = np.array([known.get(word, -1) for word in new.words], np.int64)
-    new_ids = np.flatnonzero(old_ids[new.first_word :] >= old.first_word) + new.first_word
+    new_ids = np.flatnonzero(new.is_word & (old_ids >= 0) & old.is_word[old_ids])
     return old_ids[new_ids], new_ids
 
 
@@ -90,12 +90,12 @@ def leaders(positions: Longs, scores: Array, top: int) -> Longs:
 
 def most_frequent(model: Model, top: int) -> Longs:
     """Ids of words that occur, the most frequent first."""
-    return leaders(np.flatnonzero(model.counts[model.first_word :]) + model.first_word, model.counts, top)
+    return leaders(np.flatnonzero(model.is_word & (model.counts > 0)), model.counts, top)
 
 
 def _present_except(model: Model, ids: Longs) -> Longs:
-    present = model.counts > 0
-    present[ids] = present[: model.first_word] = False
+    present = model.is_word & (model.counts > 0)
+    present[ids] = False
     return np.flatnonzero(present)
 
 

@@ -1,20 +1,18 @@
 """`report.html`: one file that needs no network, and whose size does not grow with the corpus."""
 
 from functools import cache
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from wordvec_tasks.compute.arrays import Longs
-from wordvec_tasks.query.release import Release
-from wordvec_tasks.release.checks import Check
-from wordvec_tasks.release.manifest import NEIGHBORS, VECTORS, VOCABULARY
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.release.check import Check
 from wordvec_tasks.report.changes import Changes, diff
 from wordvec_tasks.report.frequency import most_frequent
-from wordvec_tasks.report.neighbors import stored_neighbors
 from wordvec_tasks.report.plots import frequency_plots
 from wordvec_tasks.report.tables import change_tables, checks_table, omissions_table, shown, statistics_table
 from wordvec_tasks.report.wordmap import word_map
+from wordvec_tasks.stages.graph import NEIGHBORS, VECTORS, VOCABULARY
 
 _WORDS_ON_THE_MAP = 200
 _WORDS_TO_LOOK_UP = 2_000
@@ -23,7 +21,7 @@ _LONGEST_WORD = 40
 
 
 def render_report(
-    release: Release, previous: Release | None, checks: list[Check], *, changes: Changes | None = None
+    release: Model, previous: Model | None, checks: list[Check], *, changes: Changes | None = None
 ) -> str:
     """`changes` is `diff(previous, release)`, for a caller that has it already."""
     if previous and not changes and previous.id != release.id:
@@ -47,17 +45,14 @@ def render_report(
     )
 
 
-def _lookup(release: Release, ids: Longs) -> dict[str, Any]:
+def _lookup(release: Model, ids: Longs) -> dict[str, object]:
     """What `page.js` reads. Words are spelled once, by id, and cosines are in hundredths."""
-    found = stored_neighbors(release, ids, _NEIGHBORS_EACH)
-    named = {*found, *(neighbor for near in found.values() for neighbor, _ in near)}
-    return {
-        "words": {id: shown(release.words[id], _LONGEST_WORD) for id in named},
-        "entries": [
-            (id, int(release.counts[id]), [n for n, _ in near], [round(100 * score) for _, score in near])
-            for id, near in found.items()
-        ],
-    }
+    entries = []
+    for id in ids.tolist():
+        near, scores = (column.tolist() for column in release.stored_neighbors(id, _NEIGHBORS_EACH))
+        entries.append((id, int(release.counts[id]), near, [round(100 * score) for score in scores]))
+    named = {id for word, _, near, _ in entries for id in (word, *near)}
+    return {"words": {id: shown(release.words[id], _LONGEST_WORD) for id in named}, "entries": entries}
 
 
 @cache

@@ -5,22 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wordvec_tasks.release.checks import Check
+from wordvec_tasks.core.statistics import Statistics
+from wordvec_tasks.release.check import Check
 from wordvec_tasks.report.changes import Change, Changes
 from wordvec_tasks.report.frequency import WordChanges
 from wordvec_tasks.report.meaning import MeaningChanges
+from wordvec_tasks.stages.graph import STAGES
 
 Cell = str | int | None
 
 _LONGEST_CELL = 160
 _NEIGHBORS_SHOWN = 4
-_SIZES = {
-    "documents": "documents",
-    "tokens": "tokens",
-    "cells": "matrix cells",
-    "dimensions": "dimensions",
-    "pairs": "skip-gram pairs",
-}
 
 
 @dataclass(frozen=True)
@@ -38,8 +33,14 @@ def shown(cell: Cell, longest: int = _LONGEST_CELL) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
-def statistics_table(statistics: dict[str, Any]) -> Table:
-    rows: list[tuple[str, Cell]] = [(name, statistics[key]) for key, name in _SIZES.items() if key in statistics]
+def sizes(statistics: Statistics) -> dict[str, int]:
+    """How many of each thing the stages have made, by its name in the singular."""
+    named = ((name, statistics.get(key)) for stage in STAGES for key, name in stage.sizes.items())
+    return {name: count for name, count in named if isinstance(count, int)}
+
+
+def statistics_table(statistics: Statistics) -> Table:
+    rows: list[tuple[str, Cell]] = [(f"{name}s", count) for name, count in sizes(statistics).items()]
     if vocabulary := statistics.get("vocabulary"):
         rows[2:2] = [
             ("distinct words", vocabulary["distinct_words"]),
@@ -55,7 +56,7 @@ def checks_table(checks: Sequence[Check]) -> Table:
     return Table("Checks", ["check", "value", "limit", "result"], rows, remark)
 
 
-def omissions_table(statistics: dict[str, Any], top: int = 20) -> Table:
+def omissions_table(statistics: Statistics, top: int = 20) -> Table:
     """What was read but is not in the vocabulary, and what was not read."""
     rows: list[tuple[str, str, Cell]] = [("dropped", reason, n) for reason, n in statistics["dropped"].items()]
     if statistics.get("repaired"):
@@ -63,8 +64,7 @@ def omissions_table(statistics: dict[str, Any], top: int = 20) -> Table:
     if (vocabulary := statistics.get("vocabulary")) and vocabulary["left_out"]:
         first = ", ".join(row["word"] for row in vocabulary["most_frequent_left_out"][:_NEIGHBORS_SHOWN])
         rows.append(("left out", f"words past vocabulary.size, led by {first}", vocabulary["left_out"]))
-    for fate in "ignored", "skipped":
-        notices = statistics[fate]
+    for fate, notices in ("ignored", statistics["ignored"]), ("skipped", statistics["skipped"]):
         rows += [(fate, f"{shown(notice['name'], 80)}: {notice['reason']}", 1) for notice in notices[:top]]
         if len(notices) > top:
             rows.append((fate, "others, listed in manifest.json", len(notices) - top))

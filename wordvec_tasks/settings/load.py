@@ -49,7 +49,7 @@ def settings_from(*layers: Mapping[str, Any]) -> Settings:
         raise SettingsError("; ".join(map(_describe, error.errors()))) from None
 
 
-def preset_values(name: str | None) -> dict[str, Any]:
+def preset_values(name: str | None) -> dict[str, object]:
     if name is None:
         return {}
     if name not in PRESETS:
@@ -57,9 +57,9 @@ def preset_values(name: str | None) -> dict[str, Any]:
     return tomllib.loads((files("wordvec_config") / f"{name}.toml").read_text("utf-8"))
 
 
-def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
     """`KEY=VALUE` pairs. Only a list or a quoted string is read as TOML, so that `007` can stay text."""
-    overrides: dict[str, Any] = {}
+    overrides: dict[str, object] = {}
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:

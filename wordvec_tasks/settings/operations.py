@@ -76,12 +76,3 @@ class ScheduleSettings(Section):
         if self.cron and self.interval:
             raise ValueError("set cron or interval, not both")
         return self
-
-
-class PublishSettings(Section):
-    """What happens once a release is made."""
-
-    to: Location | None = None
-    """An fsspec URL that each new `latest` is mirrored to, such as `s3://bucket/corpus`."""
-    keep: int | None = Field(default=None, ge=1)
-    """After each run, keep only this many of the newest releases, as `gc --keep` does. Unset: keep all."""

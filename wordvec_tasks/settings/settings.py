@@ -8,7 +8,8 @@ from pydantic import Field, field_validator, model_validator
 from wordvec_tasks.core.section import Location, Section
 from wordvec_tasks.core.urls import is_url
 from wordvec_tasks.settings.file import DEFAULT_WORKSPACE
-from wordvec_tasks.settings.operations import CheckSettings, ExecutionSettings, PublishSettings, ScheduleSettings
+from wordvec_tasks.settings.operations import CheckSettings, ExecutionSettings, ScheduleSettings
+from wordvec_tasks.settings.publish import PublishSettings
 from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings
 from wordvec_tasks.stages.ingest.settings import IngestSettings
 from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
@@ -17,9 +18,11 @@ from wordvec_tasks.stages.skipgram.settings import SkipgramSettings
 from wordvec_tasks.stages.vectors.settings import VectorSettings
 from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 
+OPERATIONS = ("workspace", "execution", "checks", "schedule", "publish")
+
 # Times, places and limits. Where such a setting brings in content, the content itself is in the release's files.
 _NOT_SHAPING: dict[str, Any] = {
-    **dict.fromkeys(["workspace", "execution", "checks", "schedule", "publish"], True),
+    **dict.fromkeys(OPERATIONS, True),
     "ingest": {"sources"},
     "preprocess": {"stopwords", "dictionary"},
     "vocabulary": {"extend"},

@@ -1,32 +1,28 @@
 """Whether a corpus's matrices will fit, judged before they are made."""
 
+from collections.abc import Collection
 from pathlib import Path
+from types import ModuleType
 
-import numpy as np
 import psutil
 
 from wordvec_tasks.compute.arrays import Longs
 from wordvec_tasks.core.errors import SettingsError
-
-CELL_BYTES = 12
+from wordvec_tasks.stages import similarity, vectors
+from wordvec_tasks.stages.base.build import Build
+from wordvec_tasks.stages.cooccurrence.estimate import CELL_BYTES, expected_cells
+from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings
+from wordvec_tasks.stages.cooccurrence.weights import Weights
+from wordvec_tasks.stages.similarity.settings import SimilaritySettings
+from wordvec_tasks.stages.vectors.settings import VectorSettings
 
 _CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_BINS_PER_DOUBLING = 4
 
 
 def installed_memory() -> int:
     """The machine's RAM, or the container's limit if that is lower."""
     limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
     return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
-
-
-def expected_cells(word_counts: Longs, contexts: int) -> int:
-    """The matrix's cells if words came in random order. Real text repeats its pairs, and so has somewhat fewer."""
-    counts = word_counts[word_counts > 0].astype(np.float64)
-    # Words of about the same count are taken together, or this would be a sum over all pairs of words.
-    _, bins, words = np.unique(np.rint(np.log2(counts) * _BINS_PER_DOUBLING), return_inverse=True, return_counts=True)
-    typical = np.bincount(bins, counts) / words
-    return int(words @ -np.expm1(-contexts * np.outer(typical, typical) / counts.sum()) @ words)
 
 
 def memory_needed(size: int, cells: int, dimensions: int, top: int, workers: int) -> int:
@@ -38,7 +34,15 @@ def memory_needed(size: int, cells: int, dimensions: int, top: int, workers: int
     return max(CELL_BYTES * cells, svd, search)
 
 
-def require_memory(needed: int, size: int) -> None:
+def require_memory(build: Build, word_counts: Longs, wanted: Collection[ModuleType]) -> None:
+    """Refuse now what would not fit later."""
+    size, cells = (
+        len(word_counts),
+        expected_cells(word_counts, Weights.of(build.section(CooccurrenceSettings)).contexts),
+    )
+    dimensions = build.section(VectorSettings).dimensions if vectors in wanted else 0
+    top = build.section(SimilaritySettings).top if similarity in wanted else 0
+    needed = memory_needed(size, cells, dimensions, top, build.runtime.workers)
     if needed > (installed := installed_memory()):
         raise SettingsError(
             f"the matrices for {size:,} ids would take about {needed / 1e9:.1f} GB, and this machine has "

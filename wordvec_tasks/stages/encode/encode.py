@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Ids, offsets_of
+from wordvec_tasks.compute.words import ids_of
 from wordvec_tasks.stages.encode.corpus import SCHEMA
-from wordvec_tasks.stages.vocabulary.build import ids_of
 
 _REMOVED = -1
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from wordvec_tasks.core.errors import DataError, SettingsError
+from wordvec_tasks.core.statistics import Notice
 from wordvec_tasks.core.urls import is_url, redact
 from wordvec_tasks.stages.ingest.remote import list_remote
 from wordvec_tasks.stages.ingest.settings import IngestSettings
-from wordvec_tasks.stages.ingest.sources import Exclusions, Notice, Source, is_settings_file
+from wordvec_tasks.stages.ingest.sources import Exclusions, Source, is_settings_file
 
 WORKSPACE_MARK = ".wordvec-workspace"
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from wordvec_tasks.core.decoding import BLOCK_BYTES, Decoder, NotTextError
 from wordvec_tasks.core.errors import DataError
+from wordvec_tasks.core.statistics import Notice
 from wordvec_tasks.stages.ingest.columnar import read_parquet
 from wordvec_tasks.stages.ingest.delimited import read_delimited
 from wordvec_tasks.stages.ingest.fields import names_text, read_records
@@ -19,7 +20,7 @@ from wordvec_tasks.stages.ingest.plain import read_plain
 from wordvec_tasks.stages.ingest.reading import Reading
 from wordvec_tasks.stages.ingest.rows import cut_rows
 from wordvec_tasks.stages.ingest.settings import IngestSettings
-from wordvec_tasks.stages.ingest.sources import Exclusions, Notice, Source
+from wordvec_tasks.stages.ingest.sources import Exclusions, Source
 from wordvec_tasks.stages.ingest.streams import END, MORE, look_ahead, unix_line_ends
 from wordvec_tasks.stages.ingest.unpacking import Member, Unpacker, suffix_of
 from wordvec_tasks.stages.preprocess.cleaning import SUSPECT, repair

@@ -4,9 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from wordvec_tasks.core.errors import DataError
+from wordvec_tasks.core.statistics import Notice
 from wordvec_tasks.stages.ingest import limits
 from wordvec_tasks.stages.ingest.settings import IngestSettings
-from wordvec_tasks.stages.ingest.sources import Notice, Source
+from wordvec_tasks.stages.ingest.sources import Source
 
 TOO_LONG = f"the record is longer than {limits.RECORD_BYTES >> 20} MiB"
 

@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import translate
 from typing import NamedTuple
 
+from wordvec_tasks.core.statistics import Notice
 from wordvec_tasks.core.urls import redact
 
 GROUP_FILES = 4096
 GROUP_BYTES = 16 << 20
-
-Notice = dict[str, str]
-"""The `name` of something that was left out, and the `reason`."""
 
 
 class Source(NamedTuple):

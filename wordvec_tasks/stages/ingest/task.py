@@ -1,13 +1,14 @@
-"""The ingest stage: finding the sources, and the Prefect task that reads a group of them."""
+"""Finding the sources, and reading a group of them."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.core.errors import DataError
-from wordvec_tasks.stage import Runtime, stage_task
+from wordvec_tasks.core.statistics import Notice, SourceRecord
 from wordvec_tasks.stages.ingest.listing import list_sources
 from wordvec_tasks.stages.ingest.parts import cut_batches
 from wordvec_tasks.stages.ingest.preview import Preview, preview_sources
@@ -18,11 +19,20 @@ from wordvec_tasks.stages.ingest.snapshot import Snapshot
 from wordvec_tasks.stages.ingest.sources import Group, Plan, group_sources
 from wordvec_tasks.stages.ingest.writing import store_parts
 from wordvec_tasks.store.artifact import Artifact
-from wordvec_tasks.store.keys import Recipe
-
-RECIPE = Recipe("ingest", ("chardet", "ftfy", "ijson", "pydantic-core"), uses=("preprocess",))
+from wordvec_tasks.store.cached import Keyed, Runtime, cached
 
 _DOWNLOADS_AT_ONCE = 8
+
+
+class GroupStatistics(TypedDict):
+    sources: list[SourceRecord]
+    documents: int
+    repaired: int
+    dropped: dict[str, int]
+    skipped: list[Notice]
+    ignored: list[Notice]
+    downloads: NotRequired[list[str]]
+    """The digests of the remote sources' copies, also of those that were skipped."""
 
 
 def find_sources(runtime: Runtime, settings: IngestSettings, workspace: Path, not_corpus: Sequence[Path] = ()) -> Plan:
@@ -31,14 +41,15 @@ def find_sources(runtime: Runtime, settings: IngestSettings, workspace: Path, no
     return Plan(list(group_sources(sources)), ignored)
 
 
-@stage_task
-def ingest_sources(runtime: Runtime, group: Group, settings: IngestSettings) -> Artifact:
+def ingest_sources(runtime: Runtime, group: Group, settings: IngestSettings) -> Artifact[GroupStatistics]:
     """The group's documents, as parts whose names sort in corpus order."""
     remote = [source for source in group.sources if source.remote]
     copies = iter(spread(lambda source: download(runtime.store, source), remote, _DOWNLOADS_AT_ONCE))
     snapshot = Snapshot(group.sources, [str(next(copies)) if s.remote else s.location for s in group.sources])
     snapshot.digest(runtime.store)
-    return runtime.store.cached(_key(snapshot, settings), lambda: _build(runtime, snapshot, settings))
+    made = _read_group(runtime, _by_content(snapshot), settings.without("sources"))
+    listed = zip(group.sources, snapshot.digests, strict=True)
+    return replace(made, stats=made.stats | {"downloads": [sha for source, sha in listed if source.remote and sha]})
 
 
 def find_cached(runtime: Runtime, group: Group, settings: IngestSettings) -> Artifact | None:
@@ -48,7 +59,7 @@ def find_cached(runtime: Runtime, group: Group, settings: IngestSettings) -> Art
         return None
     snapshot = Snapshot(group.sources, list(map(str, paths)))
     snapshot.digest(runtime.store, remember=False)
-    return runtime.store.find(_key(snapshot, settings))
+    return runtime.store.find(_read_group.key(_by_content(snapshot), settings.without("sources")))
 
 
 def preview(runtime: Runtime, group: Group, settings: IngestSettings) -> list[Preview]:
@@ -61,16 +72,18 @@ def preview(runtime: Runtime, group: Group, settings: IngestSettings) -> list[Pr
     return list(preview_sources(sources, settings))
 
 
-def _key(snapshot: Snapshot, settings: IngestSettings) -> str:
-    names = [(source.name, source.named) for source in snapshot.sources]
-    return RECIPE.key("group", names, snapshot.digests, settings.model_dump(mode="json", exclude={"sources"}))
+def _by_content(snapshot: Snapshot) -> Keyed[Snapshot]:
+    """Where the files lie does not matter."""
+    return Keyed(snapshot, [[(source.name, source.named) for source in snapshot.sources], snapshot.digests])
 
 
-def _build(runtime: Runtime, snapshot: Snapshot, settings: IngestSettings) -> Artifact:
+@cached
+def _read_group(runtime: Runtime, sources: Keyed[Snapshot], settings: IngestSettings) -> Artifact[GroupStatistics]:
+    snapshot = sources.value
     runtime.store.scratch.mkdir(parents=True, exist_ok=True)
     reader = Reader(settings, runtime.store.scratch)
     try:
-        parts = store_parts(cut_batches(_runs(reader, snapshot)), runtime.store, RECIPE, runtime.workers)
+        parts = store_parts(cut_batches(_runs(reader, snapshot)), runtime)
     except DataError:
         # A file that is being written looks damaged, but is worth another try.
         snapshot.check()
@@ -94,15 +107,25 @@ def _runs(reader: Reader, snapshot: Snapshot) -> Runs:
             yield from reader.read(source, file)
 
 
-def _stats(reader: Reader, snapshot: Snapshot, empty: int) -> dict[str, Any]:
+def _stats(reader: Reader, snapshot: Snapshot, empty: int) -> GroupStatistics:
     digests = dict(zip(snapshot.sources, snapshot.digests, strict=True))
     dropped = Counter(empty=empty)
     sources = []
     for reading in reader.readings:
         if reading.dropped:
             dropped.update(reading.dropped)
-        found = {key: getattr(reading, key) for key in ("format", "encoding", "document", "text_field", "documents")}
-        sources.append({"name": reading.name, "sha256": digests[reading.source], "bytes": reading.size, **found})
+        sources.append(
+            SourceRecord(
+                name=reading.name,
+                sha256=digests[reading.source],
+                bytes=reading.size,
+                format=reading.format,
+                encoding=reading.encoding,
+                document=reading.document,
+                text_field=reading.text_field,
+                documents=reading.documents,
+            )
+        )
     return {
         "sources": sources,
         "documents": sum(reading.documents for reading in reader.readings),

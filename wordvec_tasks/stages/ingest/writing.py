@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
+from typing import TypedDict
 
 import pyarrow as pa
 
@@ -9,11 +11,18 @@ from wordvec_tasks.compute.threads import stream
 from wordvec_tasks.stages.ingest.parts import SCHEMA, Batch
 from wordvec_tasks.stages.ingest.reading import Reading
 from wordvec_tasks.store.artifact import Artifact
-from wordvec_tasks.store.keys import Recipe
+from wordvec_tasks.store.cached import Keyed, Runtime, cached
 from wordvec_tasks.store.parquet import UNCOMPRESSED, write_groups
-from wordvec_tasks.store.store import Store
 
-_Stored = tuple[list[Reading], Artifact]
+
+class PartStatistics(TypedDict):
+    documents: list[int]
+    """How many each source has in this part."""
+    empty: int
+
+
+_Part = Artifact[PartStatistics]
+_Stored = tuple[list[Reading], _Part]
 
 _OPTIONS = {
     **UNCOMPRESSED,
@@ -22,22 +31,8 @@ _OPTIONS = {
 }
 
 
-def store_parts(batches: Iterator[Batch[Reading]], store: Store, recipe: Recipe, workers: int) -> list[Artifact]:
+def store_parts(batches: Iterator[Batch[Reading]], runtime: Runtime) -> list[_Part]:
     """The parts in order; one of only blank documents has no file. Each reading is told its number of documents."""
-
-    def store_whole(batch: Batch[Reading]) -> _Stored:
-        names = [reading.name for reading in batch.owners]
-
-        def build() -> Artifact:
-            table, counts, empty = batch.table(names)
-            files = (
-                {"part": store.put(lambda path: write_groups(path, SCHEMA, [table], **_OPTIONS))}
-                if table.num_rows
-                else {}
-            )
-            return Artifact(files, {"documents": counts, "empty": empty})
-
-        return batch.owners, store.cached(recipe.key("part", batch.digest(), names, batch.ends), build)
 
     def store_long(first: Batch[Reading]) -> _Stored:
         """A document too long to hold is known only once it has streamed by, so its draft is always written."""
@@ -53,20 +48,31 @@ def store_parts(batches: Iterator[Batch[Reading]], store: Store, recipe: Recipe,
                 if not batch.is_unfinished:
                     return
 
-        with store.draft() as draft:
+        with runtime.store.draft() as draft:
             write_groups(draft, SCHEMA, tables(), **_OPTIONS)
-            stats = {"documents": [int(rows > 0)], "empty": int(rows == 0)}
-            return first.owners, store.cached(
-                recipe.key("long part", digests, names),
-                lambda: Artifact({"part": store.adopt(draft)} if rows else {}, stats),
-            )
+            return first.owners, _long_part(runtime, Keyed(draft, digests), names, rows > 0)
 
     def finish(job: Batch[Reading] | _Stored) -> _Stored:
-        return store_whole(job) if isinstance(job, Batch) else job
+        if not isinstance(job, Batch):
+            return job
+        return job.owners, _part(runtime, Keyed(job, [job.digest(), job.ends]), [owner.name for owner in job.owners])
 
     parts = []
-    for readings, part in stream(finish, (store_long(b) if b.is_unfinished else b for b in batches), workers):
+    for readings, part in stream(finish, (store_long(b) if b.is_unfinished else b for b in batches), runtime.workers):
         for reading, documents in zip(readings, part.stats["documents"], strict=True):
             reading.documents += documents
         parts.append(part)
     return parts
+
+
+@cached
+def _part(runtime: Runtime, batch: Keyed[Batch[Reading]], names: list[str]) -> _Part:
+    table, counts, empty = batch.value.table(names)
+    files = {"part": runtime.store.put(lambda path: write_groups(path, SCHEMA, [table], **_OPTIONS))} if table else {}
+    return Artifact(files, {"documents": counts, "empty": empty})
+
+
+@cached
+def _long_part(runtime: Runtime, draft: Keyed[Path], names: list[str], has_text: bool) -> _Part:
+    files = {"part": runtime.store.adopt(draft.value)} if has_text else {}
+    return Artifact(files, {"documents": [int(has_text)], "empty": int(not has_text)})

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from wordvec_tasks.core.decoding import read_text
 from wordvec_tasks.stages.preprocess.cleaning import repair
 from wordvec_tasks.stages.preprocess.patterns import HAN
 from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
@@ -51,9 +52,6 @@ def _read_lines(location: str | None) -> list[str]:
     """The lines that hold something, without their comments."""
     if location is None:
         return []
-    # Queries load a lexicon but read no files, and need not pay for this import.
-    from wordvec_tasks.core.decoding import read_text
-
     text, _ = repair(read_text(Path(location).expanduser()))
     lines = (_COMMENT.sub("", line).strip() for line in text.replace("\ufeff", "").splitlines())
     return [line for line in lines if line]

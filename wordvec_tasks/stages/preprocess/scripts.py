@@ -1,7 +1,6 @@
 """Telling whether a corpus is in a script whose words we cannot find."""
 
 from collections import Counter
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,11 +31,11 @@ def count_characters(words: pa.Table) -> dict[str, int]:
     return {script: total for script, total in totals.items() if total}
 
 
-def check_segmentable(stats: list[dict[str, Any]], settings: PreprocessSettings) -> None:
-    """Refuse a corpus that is mostly in a script that we cannot segment. `stats` has the statistics of every shard."""
+def check_segmentable(shards: list[dict[str, int]], settings: PreprocessSettings) -> None:
+    """Refuse a corpus that is mostly in a script that we cannot segment. `shards` are from `count_characters`."""
     if settings.tokenizer != "words" or settings.tags != "none":
         return
-    characters = sum((Counter(shard["characters"]) for shard in stats), Counter[str]())
+    characters = sum(map(Counter, shards), Counter[str]())
     if characters["Japanese"] > _KANA_PER_HAN * characters["Han"]:
         characters["Japanese"] += characters["Han"]
     unspaced = sum(characters[script] for script in _UNSPACED)

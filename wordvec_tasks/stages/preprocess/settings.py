@@ -1,5 +1,6 @@
 """How text becomes tokens."""
 
+from pathlib import Path
 from typing import Literal
 
 import regex
@@ -41,6 +42,10 @@ class PreprocessSettings(Section):
 
     simplify_chinese: bool = False
     """Whether traditional Chinese characters become simplified ones."""
+
+    def word_lists(self) -> list[Path]:
+        """The files that are settings and not corpus, wherever they lie."""
+        return [Path(path) for path in (self.stopwords, self.dictionary) if path]
 
     @field_validator("remove")
     @classmethod

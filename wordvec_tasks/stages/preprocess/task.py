@@ -1,22 +1,22 @@
-"""The preprocess stage as Prefect tasks. Their string arguments are digests of stored files."""
+"""Tokenizing a shard, and finding duplicates. String arguments are digests of stored files."""
 
-import unicodedata
+from collections.abc import Sequence
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wordvec_tasks.stage import Runtime, stage_task
+from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.stages.preprocess.duplicates import BYTES_TO_COMPARE, fingerprint, later_copies
-from wordvec_tasks.stages.preprocess.lexicon import NO_LEXICON, load_lexicon
+from wordvec_tasks.stages.preprocess.lexicon import NO_LEXICON, load_lexicon, read_lexicon, write_lexicon
 from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
-from wordvec_tasks.stages.preprocess.tokenize import TOKENS, Tokenization
+from wordvec_tasks.stages.preprocess.tokenize import TOKENS, Tokenization, TokenStatistics
 from wordvec_tasks.store.artifact import Artifact
-from wordvec_tasks.store.keys import Recipe
+from wordvec_tasks.store.cached import Runtime, cached
 from wordvec_tasks.store.parquet import UNCOMPRESSED, read_groups, read_table, write_groups, write_table
-
-RECIPE = Recipe("preprocess", ("ftfy", "opencc", "regex", "rjieba", "xxhash"))
+from wordvec_tasks.store.store import Store
 
 _TEXT_COLUMNS = ("document", "text")
 
@@ -28,61 +28,62 @@ _TOKEN_FORMAT = {
     **UNCOMPRESSED,
 }
 
-
-def _tokens_key(documents: str, settings: PreprocessSettings, lexicon: str | None, duplicates: str | None) -> str:
-    # These three settings reach the tokens only through `lexicon` and `duplicates`.
-    shaping = settings.model_dump(mode="json", exclude={"stopwords", "dictionary", "deduplicate"})
-    return RECIPE.key("tokenize", documents, shaping, lexicon, duplicates, unicodedata.unidata_version)
+_lone_parts: WeakKeyDictionary[Store, str] = WeakKeyDictionary()
 
 
-@stage_task
 def tokenize_shard(
-    runtime: Runtime,
-    documents: str,
-    settings: PreprocessSettings,
-    lexicon: str | None = None,
-    duplicates: str | None = None,
-) -> Artifact:
+    runtime: Runtime, documents: str, settings: PreprocessSettings, parts: Sequence[str] | None = None
+) -> Artifact[TokenStatistics]:
+    """One part's tokens, for a flow of your own. `deduplicate` needs `parts`, all of the corpus in order."""
+    duplicates = None
+    if settings.deduplicate:
+        if parts is None and _lone_parts.setdefault(runtime.store, documents) != documents:
+            raise SettingsError("preprocess.deduplicate compares the whole corpus; give tokenize_shard all its `parts`")
+        parts = parts or [documents]
+        prints = [fingerprint_shard(runtime, part)["fingerprints"] for part in parts]
+        duplicates = find_duplicates(runtime, prints).files.get(str(parts.index(documents)))
+    return split_shard(runtime, documents, rules_only(settings), store_lexicon(runtime.store, settings), duplicates)
+
+
+def rules_only(settings: PreprocessSettings) -> PreprocessSettings:
+    """The other three reach the tokens only through the files `lexicon` and `duplicates`."""
+    return settings.without("stopwords", "dictionary", "deduplicate")
+
+
+def store_lexicon(store: Store, settings: PreprocessSettings) -> str | None:
+    """Read the stop words and the dictionary, and store their entries if there are any."""
+    lexicon = read_lexicon(settings)
+    return None if lexicon == NO_LEXICON else store.put(partial(write_lexicon, lexicon=lexicon))
+
+
+@cached
+def split_shard(
+    runtime: Runtime, documents: str, settings: PreprocessSettings, lexicon: str | None, duplicates: str | None
+) -> Artifact[TokenStatistics]:
     """Files: `tokens`, with a dictionary for each row group, and `words`, the distinct tokens with their counts."""
     store = runtime.store
-
-    def build() -> Artifact:
-        tokenization = Tokenization(settings, load_lexicon(store.path(lexicon)) if lexicon else NO_LEXICON)
-        copies = read_table(store.path(duplicates))["document"].to_numpy() if duplicates else np.empty(0, np.int32)
-        groups = tokenization.run(read_groups(store.path(documents), _TEXT_COLUMNS), copies, runtime.workers)
-        tokens = store.put(lambda path: write_groups(path, TOKENS, groups, **_TOKEN_FORMAT))
-        words = store.put(lambda path: write_table(path, tokenization.words(), **UNCOMPRESSED))
-        return Artifact({"tokens": tokens, "words": words}, tokenization.stats())
-
-    return store.cached(_tokens_key(documents, settings, lexicon, duplicates), build)
+    tokenization = Tokenization(settings, load_lexicon(store.path(lexicon)) if lexicon else NO_LEXICON)
+    copies = read_table(store.path(duplicates))["document"].to_numpy() if duplicates else np.empty(0, np.int32)
+    groups = tokenization.run(read_groups(store.path(documents), _TEXT_COLUMNS), copies, runtime.workers)
+    tokens = store.put(lambda path: write_groups(path, TOKENS, groups, **_TOKEN_FORMAT))
+    words = store.put(lambda path: write_table(path, tokenization.words(), **UNCOMPRESSED))
+    return Artifact(
+        {"tokens": tokens, "words": words} | ({"lexicon": lexicon} if lexicon else {}), tokenization.stats()
+    )
 
 
-@stage_task
+@cached
 def fingerprint_shard(runtime: Runtime, documents: str) -> Artifact:
     """File: `fingerprints`, 128 bits for each document."""
-    store = runtime.store
-
-    def build() -> Artifact:
-        table = fingerprint(read_groups(store.path(documents), _TEXT_COLUMNS))
-        return Artifact({"fingerprints": store.put(partial(write_table, table=table))}, {"documents": len(table)})
-
-    return store.cached(RECIPE.key("fingerprint", documents), build)
+    table = fingerprint(read_groups(runtime.store.path(documents), _TEXT_COLUMNS))
+    return Artifact({"fingerprints": runtime.store.put(partial(write_table, table=table))})
 
 
-@stage_task
+@cached
 def find_duplicates(runtime: Runtime, fingerprints: list[str]) -> Artifact:
     """Files: under `str(i)`, the documents of shard `i` that repeat an earlier one, if it has any."""
-    store = runtime.store
-
-    def build() -> Artifact:
-        paths = [store.path(digest) for digest in fingerprints]
-        total = sum(pq.read_metadata(path).num_rows for path in paths)
-        copies = later_copies(lambda: map(read_table, paths), passes=1 + total * BYTES_TO_COMPARE // runtime.memory)
-        files = {
-            str(shard): store.put(partial(write_table, table=pa.table({"document": documents})))
-            for shard, documents in enumerate(copies)
-            if len(documents)
-        }
-        return Artifact(files, {"duplicates": sum(map(len, copies))})
-
-    return store.cached(RECIPE.key("duplicates", fingerprints), build)
+    paths = [runtime.store.path(digest) for digest in fingerprints]
+    total = sum(pq.read_metadata(path).num_rows for path in paths)
+    copies = later_copies(lambda: map(read_table, paths), passes=1 + total * BYTES_TO_COMPARE // runtime.memory)
+    tables = {str(shard): pa.table({"document": found}) for shard, found in enumerate(copies) if len(found)}
+    return Artifact({name: runtime.store.put(partial(write_table, table=table)) for name, table in tables.items()})

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 
 from wordvec_tasks.compute.arrays import Array, Ids
 from wordvec_tasks.compute.threads import stream
+from wordvec_tasks.compute.words import add_up
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.preprocess.duplicates import fingerprint, later_copies
 from wordvec_tasks.stages.preprocess.joining import join_phrases
-from wordvec_tasks.stages.preprocess.lexicon import NO_LEXICON, Lexicon
+from wordvec_tasks.stages.preprocess.lexicon import Lexicon, read_lexicon
 from wordvec_tasks.stages.preprocess.rules import rules_for
 from wordvec_tasks.stages.preprocess.scripts import count_characters
 from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
@@ -29,21 +30,28 @@ _GROUP_BYTES = 4_000_000
 _NO_DOCUMENTS: Ids = np.empty(0, np.int32)
 
 
+class TokenStatistics(TypedDict):
+    documents: int
+    tokens: int
+    dropped: dict[str, int]
+    repaired: int
+    characters: dict[str, int]
+
+
 def tokenize(
-    documents: pa.Table, settings: PreprocessSettings = PreprocessSettings(), lexicon: Lexicon = NO_LEXICON
+    documents: pa.Table, settings: PreprocessSettings = PreprocessSettings(), lexicon: Lexicon | None = None
 ) -> pa.Table:
     """Turn `document` and `text` into `document` and `tokens`. Rows that are left with no tokens are left out.
 
     Consecutive rows with the same number are one document. The numbers are kept, unless `sentences` makes new ones.
+    `lexicon` takes the place of the files in `stopwords` and `dictionary`.
     """
-    if missing := {"document", "text"} - set(documents.column_names):
-        raise DataError(f"The table of documents lacks the column {' and '.join(map(repr, sorted(missing)))}.")
-    groups = _in_groups(documents)
+    groups = in_groups(documents)
     duplicates = _NO_DOCUMENTS
     if settings.deduplicate:
         fingerprints = fingerprint(groups)
         (duplicates,) = later_copies(lambda: [fingerprints])
-    tables = list(Tokenization(settings, lexicon).run(groups, duplicates))
+    tables = list(Tokenization(settings, lexicon or read_lexicon(settings)).run(groups, duplicates))
     return pa.concat_tables(tables or [TOKENS.empty_table()])
 
 
@@ -70,10 +78,10 @@ class Tokenization:
         """The distinct tokens so far, in order of first appearance, with their counts."""
         if len(self._words) > 1:
             filled = [table for table in self._words if table.num_rows] or self._words[:1]
-            self._words = [_add_up(pa.concat_tables(filled)) if len(filled) > 1 else filled[0]]
+            self._words = [add_up(filled).cast(WORDS) if len(filled) > 1 else filled[0]]
         return self._words[0]
 
-    def stats(self) -> dict[str, Any]:
+    def stats(self) -> TokenStatistics:
         words = self.words()
         dropped = self._tally + Counter(wordless_documents=self._read.count - self._filled.count)
         del dropped["repaired"], dropped["sentence_breaks"]
@@ -120,14 +128,10 @@ class _Numbering:
         return numbers
 
 
-def _add_up(words: pa.Table) -> pa.Table:
-    encoded = words["word"].combine_chunks().dictionary_encode()
-    counts = np.zeros(len(encoded.dictionary), np.int64)
-    np.add.at(counts, encoded.indices.to_numpy(), words["count"].to_numpy())
-    return pa.table([encoded.dictionary, counts], schema=WORDS)
-
-
-def _in_groups(documents: pa.Table) -> list[pa.Table]:
+def in_groups(documents: pa.Table) -> list[pa.Table]:
+    """The columns `document` and `text`, in pieces for threads to share."""
+    if missing := {"document", "text"} - set(documents.column_names):
+        raise DataError(f"The table of documents lacks the column {' and '.join(map(repr, sorted(missing)))}.")
     texts = documents["text"].cast(pa.large_string()).fill_null("")
     documents = pa.table({"document": documents["document"].cast(pa.int32()), "text": texts})
     group_of = pc.binary_length(texts).to_numpy().cumsum() // _GROUP_BYTES

@@ -1,16 +1,16 @@
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 from wordvec_tasks.compute.arrays import Longs
-from wordvec_tasks.stage import Runtime, stage_task
 from wordvec_tasks.stages.similarity.index import best_of_share, merge_best, neighbors_table
 from wordvec_tasks.stages.similarity.settings import SimilaritySettings
 from wordvec_tasks.stages.similarity.space import space_rows
 from wordvec_tasks.store.artifact import Artifact
-from wordvec_tasks.store.keys import Recipe
+from wordvec_tasks.store.cached import Keyed, Runtime, cached
 from wordvec_tasks.store.npz import map_npz, write_npz
 from wordvec_tasks.store.parquet import write_table
-
-RECIPE = Recipe("similarity", ("numba", "scipy"), uses=("vectors",))
+from wordvec_tasks.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -23,36 +23,31 @@ class Search:
     has_unk: bool = True
     smoothing: float = 0.75
 
-    def key(self, *share: int) -> str:
-        smoothing = self.smoothing if self.settings.space == "ppmi" else None
-        return RECIPE.key("search", self.rows, self.settings.model_dump(), self.has_unk, smoothing, share)
+    def narrowed(self) -> Self:
+        return self if self.settings.space == "ppmi" else replace(self, smoothing=Search.smoothing)
 
 
-@stage_task
-def index_neighbors(runtime: Runtime, search: Search, shares: list[Artifact] | None = None) -> Artifact:
+def index_neighbors(runtime: Runtime, search: Search, shares: Sequence[str] = ()) -> Artifact:
     """To the file `neighbors`: from all the `shares` that `search_share` made, or else by searching here."""
-    store = runtime.store
-
-    def build() -> Artifact:
-        if shares:
-            best = merge_best(map_npz(store.path(share["best"]))["best"] for share in shares)
-        else:
-            best = _best(runtime, search, 0, 1)
-        table = neighbors_table(best)
-        return Artifact({"neighbors": store.put(lambda path: write_table(path, table))})
-
-    return store.cached(search.key(), build)
+    return _index(runtime, search.narrowed(), Keyed(shares, None))
 
 
-@stage_task
+def is_indexed(store: Store, search: Search) -> bool:
+    return store.find(_index.key(search.narrowed(), Keyed((), None))) is not None
+
+
+@cached
 def search_share(runtime: Runtime, search: Search, share: int, shares: int) -> Artifact:
     """Compare one share of all pairs, for a cluster to spread."""
+    best = _best(runtime, search, share, shares)
+    return Artifact({"best": runtime.store.put(lambda path: write_npz(path, {"best": best}))})
 
-    def build() -> Artifact:
-        best = _best(runtime, search, share, shares)
-        return Artifact({"best": runtime.store.put(lambda path: write_npz(path, {"best": best}))})
 
-    return runtime.store.cached(search.key(share, shares), build)
+@cached
+def _index(runtime: Runtime, search: Search, shares: Keyed[Sequence[str]]) -> Artifact:
+    found = (map_npz(runtime.store.path(share))["best"] for share in shares.value)
+    table = neighbors_table(merge_best(found) if shares.value else _best(runtime, search, 0, 1))
+    return Artifact({"neighbors": runtime.store.put(lambda path: write_table(path, table))})
 
 
 def _best(runtime: Runtime, search: Search, share: int, shares: int) -> Longs:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wordvec_tasks.compute.arrays import Ids
+from wordvec_tasks.compute.words import add_up, ids_of
 from wordvec_tasks.core.errors import DataError, SettingsError
 from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 
@@ -29,24 +29,9 @@ def sum_counts(shards: Iterable[pa.Table]) -> pa.Table:
         pending.append(shard)
         rows += len(shard)
         if rows > max(_ROWS_BEFORE_SUMMING, 2 * summed_rows):
-            pending = [_sum(pending)]
+            pending = [add_up(pending)]
             summed_rows = rows = len(pending[0])
-    return _sum(pending)
-
-
-def _sum(tables: Sequence[pa.Table]) -> pa.Table:
-    chunks = [chunk.cast(pa.large_string()) for table in tables for chunk in table["word"].chunks]
-    words = pa.chunked_array(chunks, pa.large_string()).combine_chunks().dictionary_encode()
-    counts = np.zeros(len(words.dictionary), np.int64)
-    if len(counts):
-        np.add.at(counts, words.indices.to_numpy(), np.concatenate([table["count"].to_numpy() for table in tables]))
-    return pa.table({"word": words.dictionary, "count": counts})
-
-
-def ids_of(words: pa.Array | pa.ChunkedArray, known: pa.Array | pa.ChunkedArray, missing: int) -> Ids:
-    """Each word's position in `known`, or `missing`."""
-    ids: Ids = pc.index_in(words, value_set=known.cast(words.type)).fill_null(missing).to_numpy()
-    return ids
+    return add_up(pending)
 
 
 def build_vocabulary(

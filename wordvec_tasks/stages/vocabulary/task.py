@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -5,41 +6,39 @@ import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Longs
 from wordvec_tasks.compute.threads import stream
-from wordvec_tasks.stage import Runtime, stage_task
+from wordvec_tasks.core.statistics import VocabularyStatistics
 from wordvec_tasks.stages.vocabulary.build import build_vocabulary, left_out, sum_counts
 from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 from wordvec_tasks.store.artifact import Artifact
-from wordvec_tasks.store.keys import Recipe, digest_of
+from wordvec_tasks.store.cached import Keyed, Runtime, cached
+from wordvec_tasks.store.keys import digest_of
 from wordvec_tasks.store.parquet import UNCOMPRESSED, read_table, write_table
-
-RECIPE = Recipe("vocabulary")
 
 _LEFT_OUT_LISTED = 20
 
+Vocabulary = Artifact[VocabularyStatistics]
 
-@stage_task
+
 def choose_vocabulary(
-    runtime: Runtime, words: list[str], settings: VocabularySettings, inherited: pa.Array | None = None
-) -> Artifact:
-    """From the shards' `words` files to the file `vocabulary`. The words of `inherited` keep their ids."""
-    store = runtime.store
-    earlier = [] if inherited is None else inherited.to_pylist()
+    runtime: Runtime, words: list[str], settings: VocabularySettings, inherited: str | None = None
+) -> Vocabulary:
+    """From the shards' `words` files to the file `vocabulary`. The words of the `inherited` one keep their ids."""
+    earlier = read_table(runtime.store.path(inherited), ["word"])["word"].to_pylist() if inherited else []
+    settings = settings.without("extend")
+    made = _choose(runtime, words, settings, Keyed(earlier, digest_of(earlier)))
+    # Extending a vocabulary with the same corpus changes nothing, so the next unchanged run is a hit too.
+    runtime.store.cached(_choose.key(words, settings, Keyed((), made.stats["mapping"])), lambda: made)
+    return made
 
-    def key(earlier_mapping: str) -> str:
-        return RECIPE.key("choose", words, settings.model_dump(exclude={"extend"}), earlier_mapping)
 
-    def build() -> Artifact:
-        word_counts = sum_counts(stream(read_table, map(store.path, words), runtime.workers))
-        vocabulary = build_vocabulary(word_counts, settings, earlier)
-        made = Artifact(
-            {"vocabulary": store.put(lambda path: write_table(path, vocabulary, **UNCOMPRESSED))},
-            _statistics(word_counts, vocabulary, settings),
-        )
-        # Extending a vocabulary with the same corpus changes nothing, so the next unchanged run is a hit too.
-        store.cached(key(made.stats["mapping"]), lambda: made)
-        return made
-
-    return store.cached(key(digest_of(earlier)), build)
+@cached
+def _choose(
+    runtime: Runtime, words: list[str], settings: VocabularySettings, earlier: Keyed[Sequence[str]]
+) -> Vocabulary:
+    word_counts = sum_counts(stream(read_table, map(runtime.store.path, words), runtime.workers))
+    vocabulary = build_vocabulary(word_counts, settings, earlier.value)
+    file = runtime.store.put(lambda path: write_table(path, vocabulary, **UNCOMPRESSED))
+    return Artifact({"vocabulary": file}, _statistics(word_counts, vocabulary, settings))
 
 
 def read_counts(vocabulary: Path) -> Longs:
@@ -47,7 +46,7 @@ def read_counts(vocabulary: Path) -> Longs:
     return counts
 
 
-def _statistics(word_counts: pa.Table, vocabulary: pa.Table, settings: VocabularySettings) -> dict[str, object]:
+def _statistics(word_counts: pa.Table, vocabulary: pa.Table, settings: VocabularySettings) -> VocabularyStatistics:
     tokens = int(word_counts["count"].to_numpy().sum())
     outside = tokens - int(vocabulary["count"].to_numpy()[bool(settings.unk) :].sum())
     missed = left_out(word_counts, vocabulary, settings.min_count)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.core.errors import NewerFormatError, ReleaseError
-from wordvec_tasks.release.manifest import MANIFEST, Manifest
-from wordvec_tasks.release.workspace import Workspace, read_manifest
+from wordvec_tasks.release.manifest import MANIFEST, Manifest, read_manifest
+from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.store.files import replacing, sync, temporary_in
 
 _NO_HARD_LINKS = {errno.EPERM, errno.EXDEV, errno.EMLINK, errno.EOPNOTSUPP}

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -12,27 +12,15 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
 from prefect.states import Completed
 
-from wordvec_tasks.compute.threads import usable_cores
 from wordvec_tasks.core.errors import is_transient
+from wordvec_tasks.stages.base.engine import BACKOFF_SECONDS
 from wordvec_tasks.store.artifact import Artifact
-from wordvec_tasks.store.store import Store
+from wordvec_tasks.store.cached import Runtime
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 log = logging.getLogger("wordvec")
-
-# Prefect repeats the last delay for any further retries.
-BACKOFF_SECONDS = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 60.0]
-
-
-@dataclass(frozen=True)
-class Runtime:
-    """Where a task keeps its files and what it may use. None of this changes a byte of its output."""
-
-    store: Store
-    workers: int = field(default_factory=usable_cores)
-    memory: int = 4_000_000_000
 
 
 class RetriedTask(Task[Arguments, Result]):

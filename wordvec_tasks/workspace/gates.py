@@ -1,14 +1,13 @@
 """The gates that a release passes before it becomes `latest`."""
 
 import logging
-from dataclasses import dataclass
-
-import numpy as np
 
 from wordvec_tasks.core.errors import ReleaseError
-from wordvec_tasks.query.release import Release
-from wordvec_tasks.release.manifest import NEIGHBORS
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.release.check import Check
+from wordvec_tasks.report.frequency import most_frequent
 from wordvec_tasks.settings.operations import CheckSettings
+from wordvec_tasks.stages.graph import NEIGHBORS
 
 log = logging.getLogger("wordvec")
 
@@ -16,18 +15,7 @@ _WORDS_COMPARED = 1000
 _NEIGHBORS_COMPARED = 10
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    value: float
-    limit: float
-    passed: bool
-
-    def __str__(self) -> str:
-        return f"checks.{self.name} is {self.limit:g}, and this release has {self.value:.4g}"
-
-
-def run_checks(release: Release, previous: Release | None, settings: CheckSettings) -> list[Check]:
+def run_checks(release: Model, previous: Model | None, settings: CheckSettings) -> list[Check]:
     """Every check that is on and that these releases' stages allow. `previous` came from the same sources."""
     checks = []
     statistics = release.manifest.statistics
@@ -51,11 +39,11 @@ def run_checks(release: Release, previous: Release | None, settings: CheckSettin
     return checks
 
 
-def neighbor_overlap(old: Release, new: Release) -> float:
+def neighbor_overlap(old: Model, new: Model) -> float:
     """The share of their nearest neighbours that the old release's most frequent words keep. A lost word keeps none."""
-    top = min(_NEIGHBORS_COMPARED, *(release.manifest.settings["similarity"]["top"] for release in (old, new)))
+    top = min(_NEIGHBORS_COMPARED, *(release.settings.similarity.top for release in (old, new)))
     kept = listed = 0
-    for id in np.argsort(-old.counts[old.first_word :], kind="stable")[:_WORDS_COMPARED] + old.first_word:
+    for id in most_frequent(old, _WORDS_COMPARED):
         word = old.words[id]
         before = {neighbor for neighbor, _ in old.most_similar(word, top)}
         listed += len(before)

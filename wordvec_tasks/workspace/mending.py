@@ -6,10 +6,12 @@ from contextlib import suppress
 from functools import partial
 
 from wordvec_tasks.core.errors import ReleaseError
-from wordvec_tasks.release.manifest import MANIFEST, VOCABULARY
-from wordvec_tasks.release.publish import relink
-from wordvec_tasks.release.workspace import Workspace, read_manifest
+from wordvec_tasks.release.manifest import MANIFEST, read_manifest
+from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.stages.graph import VOCABULARY
 from wordvec_tasks.store.files import replacing, sha256_of
+from wordvec_tasks.workspace.assembling import relink
+from wordvec_tasks.workspace.history import History
 
 log = logging.getLogger("wordvec")
 
@@ -25,11 +27,11 @@ def keep_spares(workspace: Workspace, id: str) -> None:
 
 def mend_latest(workspace: Workspace) -> None:
     """Restore a lost link, a damaged manifest and a damaged vocabulary, as far as the workspace allows."""
-    id = workspace.latest_id()
-    if id is None or not (workspace.releases / id).is_dir():
-        id = _last_accepted(workspace)
-        if id is None:
-            return
+    history = History(workspace)
+    history.save()
+    if not (accepted := history.accepted_ids()):
+        return
+    if (id := accepted[-1]) != workspace.latest_id():
         log.warning("The link `latest` was lost; it points at release %s again.", id)
         workspace.point_latest_at(id)
     folder = workspace.releases / id
@@ -44,8 +46,3 @@ def mend_latest(workspace: Workspace) -> None:
         if digest and not (words.exists() and sha256_of(words) == digest):
             restored = workspace.store.put(partial(shutil.copyfile, workspace.spare(id, VOCABULARY)))
             relink(workspace, {restored})
-
-
-def _last_accepted(workspace: Workspace) -> str | None:
-    statuses = {id: workspace.status(id) for id in workspace.release_ids()}
-    return next((id for id, status in reversed(statuses.items()) if status.published and status.is_accepted), None)

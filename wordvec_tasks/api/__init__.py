@@ -1,0 +1,1 @@
+"""What users hold: `Release`, and the two ways to get one, `open_release` and `analyze`."""

@@ -1,0 +1,60 @@
+"""The facts that stages record about a corpus. They are stored as JSON, in the cache and in the manifest."""
+
+from typing import TypedDict
+
+
+class Notice(TypedDict):
+    """Something that was left out of the corpus."""
+
+    name: str
+    reason: str
+
+
+class SourceRecord(TypedDict):
+    name: str
+    sha256: str | None
+    bytes: int
+    format: str
+    encoding: str | None
+    document: str
+    text_field: str | None
+    documents: int
+
+
+class WordCount(TypedDict):
+    word: str
+    count: int
+
+
+class VocabularyStatistics(TypedDict):
+    size: int
+    """The number of ids."""
+    unk: str
+    mapping: str
+    """The digest of the word list."""
+    distinct_words: int
+    unknown_tokens: int
+    unk_rate: float
+    left_out: int
+    """Words that were frequent enough, but for which there was no room."""
+    most_frequent_left_out: list[WordCount]
+
+
+class Statistics(TypedDict, total=False):
+    """Each stage that was built adds its own keys."""
+
+    documents: int
+    dropped: dict[str, int]
+    repaired: int
+    ignored: list[Notice]
+    skipped: list[Notice]
+    tokens: int
+    vocabulary: VocabularyStatistics
+    cells: int
+    dimensions: int
+    pairs: int
+
+
+def has_unk(vocabulary: VocabularyStatistics) -> bool:
+    """Whether id 0 stands for every token outside the vocabulary. Otherwise such tokens are removed."""
+    return bool(vocabulary["unk"])

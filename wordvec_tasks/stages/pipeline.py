@@ -1,0 +1,44 @@
+"""Building the stages of the graph, and collecting their files under the names that they have in a release."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+
+from wordvec_tasks.core.stage import Stage
+from wordvec_tasks.stages import cooccurrence
+from wordvec_tasks.stages.base.build import Build
+from wordvec_tasks.stages.capacity import require_memory
+from wordvec_tasks.stages.graph import VOCABULARY
+from wordvec_tasks.stages.vocabulary.task import read_counts
+from wordvec_tasks.store.artifact import Artifact
+
+
+class Pipeline:
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        self.stages: list[Stage] = []
+        """Those that are built."""
+        self.files: dict[str, str] = {}
+        self._artifacts: dict[ModuleType, list[Artifact]] = {}
+
+    def run(self, stages: Sequence[Stage]) -> None:
+        """Build those of the stages that are not built yet. They come from `stages_needed`."""
+        build = self.build
+        for stage in [stage for stage in stages if stage not in self.stages]:
+            build.engine.begin(stage.name)
+            if stage.package is cooccurrence:
+                word_counts = read_counts(build.runtime.store.path(self.files[VOCABULARY]))
+                require_memory(build, word_counts, [wanted.package for wanted in stages])
+            inputs = (self._artifacts[needed] for needed in stage.needs(build.settings))
+            artifacts = self._artifacts[stage.package] = import_module(stage.plan).run(build, *inputs)
+            for file, name in stage.files.items():
+                self.files |= _named(name, [artifact[file] for artifact in artifacts if file in artifact.files])
+            self.stages.append(stage)
+
+
+def _named(name: str, digests: list[str]) -> dict[str, str]:
+    if not name.endswith("/"):
+        return {name: digests[0]} if digests else {}
+    # Parts sort by name into corpus order.
+    width = max(5, len(str(len(digests))))
+    return {f"{name}part-{number:0{width}}.parquet": digest for number, digest in enumerate(digests)}

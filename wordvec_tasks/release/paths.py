@@ -1,6 +1,8 @@
 """Where a workspace keeps its store, its releases and the pointer to the latest one."""
 
 import os
+import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +10,7 @@ from pathlib import Path
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.release.locks import locked
 from wordvec_tasks.release.manifest import MANIFEST, is_release_id, read_manifest
-from wordvec_tasks.store.files import TEMPORARY, remove, replacing, sync, temporary_in
+from wordvec_tasks.store.files import TEMPORARY, remove, replacing, sync, temporary_in, write_private
 from wordvec_tasks.store.store import Store
 
 MARKER = ".wordvec-workspace"
@@ -24,6 +26,7 @@ class Workspace:
         self.statuses = self.root / "status"
         self.log = self.statuses / "promotions.jsonl"
         self.policies = self.statuses / "policies.json"
+        self.ledgers = self.statuses / "ids"
         self.history = self.root / "history"
         self.latest = self.root / LATEST
         self.reserved = [self.store.root, self.releases, self.statuses, self.history, self.latest, self.root / MARKER]
@@ -54,6 +57,14 @@ class Workspace:
                 for leftover in folder.glob(TEMPORARY + "[0-9a-f]" * 32):
                     remove(leftover)
             yield
+
+    def secret(self) -> bytes:
+        """The workspace's key, which is made on first use. The caller holds the lock."""
+        path = self.statuses / "secret"
+        if not path.exists():
+            # A group that may run in the workspace needs the key too.
+            write_private(path, secrets.token_bytes(32), 0o640 if self.root.stat().st_mode & stat.S_IWGRP else 0o600)
+        return path.read_bytes()
 
     def release_ids(self) -> list[str]:
         return sorted(folder.name for folder in self.releases.glob("*") if is_release_id(folder.name))

@@ -60,6 +60,15 @@ def replacing(path: Path, via: Path | None = None) -> Iterator[Path]:
         draft.replace(path)
 
 
+def write_private(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Write a file that never has wider rights than `mode`, not even for a moment."""
+    with replacing(path) as draft:
+        draft.touch(mode)
+        draft.write_bytes(content)
+        sync(draft)
+    sync(path.parent)
+
+
 def sync(path: Path) -> None:
     """Flush a file, or a folder's list of names, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)

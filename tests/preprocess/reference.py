@@ -10,7 +10,8 @@ import ftfy
 import regex
 import rjieba
 from opencc import OpenCC
-from preprocess.reference_shapes import entity_end, has, is_han, is_letter, link_end, pieces, sentence_end, word_end
+from preprocess import reference_mending as mending
+from preprocess.reference_shapes import has, is_han, is_letter, link_end, pieces, sentence_end, word_end
 
 END = object()
 LONGEST_TOKEN = 2048
@@ -31,15 +32,16 @@ def chunks(text):
     return ["".join(run) for is_space, run in groupby(text, lambda x: has(x, "White_Space")) if not is_space]
 
 
-def decode(entity):
-    """However often it was escaped again."""
-    return ftfy.fixes.unescape_html("&" + entity[1:].split(";")[-2] + ";")
+def simplified(character):
+    in_simplified_text = character.encode("gb2312", "ignore") and character not in "後於麽"
+    return SIMPLIFIER.convert(character) if "\u4e00" <= character <= "\u9fff" and not in_simplified_text else character
 
 
-def segment(run):
+def segment(run, edition):
     """The segmenter's words, except that it may not cut between two characters of other scripts."""
-    groups = []
-    for piece in rjieba.cut(run):
+    groups, written = [], iter(run)
+    for shown in rjieba.cut("".join(map(simplified, run)) if edition > 1 else run):
+        piece = "".join(next(written) for _ in shown)
         if groups and not is_han(groups[-1][-1][-1]) and not is_han(piece[0]):
             groups[-1].append(piece)
         else:
@@ -57,13 +59,13 @@ def segment(run):
     return words
 
 
-def scan(text):
+def scan(text, segment):
     place = 0
     while place < len(text):
         end = word_end(text, place)
         if is_han(text[end : end + 1]):
-            while is_han(text[end : end + 1]):
-                end = word_end(text, end + 1)
+            while is_han(text[end : end + 1]) or word_end(text, end) > end:
+                end = max(word_end(text, end), end + 1)
             yield from segment(text[place:end])
         elif end > place:
             yield text[place:end]
@@ -82,19 +84,24 @@ class Reference:
         self.stopwords = {self.token_for(entry) for entry in lexicon.stopwords}
         self.terms = [entry for entry in self.entries if len(entry) > 1 and word_end(entry, 0) < len(entry)]
         spaced = [*lexicon.stopwords, *(entry.replace("_", " ") for entry in lexicon.dictionary)]
-        self.phrases = [
-            ([word for word, _ in self.spell(entry)], self.token_for(entry)) for entry in spaced if " " in entry
-        ]
+        self.phrases = []
+        for self.segmented in {"auto": [False, True], "raw": [False], "segmented": [True]}[settings.chinese]:
+            self.phrases += [([word for word, _ in self.spell(x)], self.token_for(x)) for x in spaced if " " in x]
 
     def normalize(self, text):
         if self.raw:
-            text = "".join(decode(piece) if is_entity else piece for piece, is_entity in pieces(text, entity_end))
+            text = mending.decode_entities(text, self.settings.edition)
             text = "".join(character for character in text if ord(character) not in INVISIBLE)
             text = unicodedata.normalize("NFKC", text.replace("’", "'").replace("´", "'"))
         return SIMPLIFIER.convert(text) if self.settings.simplify_chinese else text
 
     def lower(self, text):
-        return text.lower() if self.settings.lowercase else text
+        if not self.settings.lowercase:
+            return text
+        return text.lower().replace("İ".lower(), "i" if self.settings.edition > 1 else "İ".lower())
+
+    def segment(self, run):
+        return [run] if self.segmented else segment(run, self.settings.edition)
 
     def token_for(self, entry):
         return self.lower("_".join(chunks(self.normalize(entry))))
@@ -114,9 +121,9 @@ class Reference:
         for piece, ends in pieces(text, sentence_end):
             sentence += piece
             if ends and self.settings.sentences:
-                yield from [*scan(sentence), END]
+                yield from [*scan(sentence, self.segment), END]
                 sentence = ""
-        yield from scan(sentence)
+        yield from scan(sentence, self.segment)
 
     def words(self, chunk):
         for part, is_link in pieces(chunk, link_end):
@@ -126,7 +133,7 @@ class Reference:
     def spell(self, text):
         """Pairs of a word, or END, and the tag that it keeps."""
         if self.raw and self.settings.tags == "none":
-            for chunk in chunks(self.normalize(text)):
+            for chunk in chunks(self.normalize(mending.space_wide_marks(text) if self.settings.edition > 1 else text)):
                 yield from ((word if word is END else self.lower(word), "") for word in self.words(chunk))
             return
         for chunk in chunks(text):
@@ -143,6 +150,10 @@ class Reference:
             row = "\n".join(map(ftfy.fix_encoding, row.split("\n")))
         for pattern in self.settings.remove:
             row = regex.sub(pattern, " ", row, flags=regex.MULTILINE)
+        if self.raw and self.settings.edition > 1:
+            row = mending.strip_terminal_codes(row)
+        if self.raw and self.settings.tags == "none" and self.settings.join_broken_words:
+            row = mending.join_broken_words(row)
         return row
 
     def is_wanted(self, word, tag):
@@ -152,7 +163,10 @@ class Reference:
 
     def sentences(self, rows):
         """The non-empty lists of tokens that one document gives."""
-        pairs = [pair for row in rows for pair in self.spell(self.clean(row))]
+        pairs, kind = [], self.settings.chinese
+        for row in map(self.clean, rows):
+            self.segmented = mending.is_segmented(row) if kind == "auto" else kind == "segmented"
+            pairs += self.spell(row)
         found = [[]]
         while pairs:
             fits = [item for item in self.phrases if item[0] == [word for word, _ in pairs[: len(item[0])]]]

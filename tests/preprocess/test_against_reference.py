@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, pairwise
 from random import Random
 
 import numpy as np
@@ -14,13 +14,16 @@ from wordvec_tasks.stages.preprocess.interning import GAP, RUN, intern
 from wordvec_tasks.stages.preprocess.lexicon import Lexicon
 from wordvec_tasks.stages.preprocess.rules import split_text
 from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
+from wordvec_tasks.stages.preprocess.texts import split_texts
 from wordvec_tasks.stages.preprocess.tokenize import Tokenization
 
 SPACED = "a B new York new_york the c++ don’t U.S. Mr. 3 000 www. http:// x@y.org &amp; &#10; &nbsp; cafÃ© é ΟΔΟΣ"
+DAMAGED = ["&nbsp", "İ", "\x1b[1m", "-\n", "我 的 蓝莓云盘 "]
 CHINESE = "我们 喜歡 音乐 蓝莓 云盘 U盘 马克·吐温 。 ， ” /n /NP ＡＢ"
 PIECES = [
     *SPACED.split(),
     *CHINESE.split(),
+    *DAMAGED,
     *" " * 10,
     *".,'!?&;@:/_-+()\n\r\t\0\x1f\xa0\xad\u0301\u200d\u2029\u3000",
 ]
@@ -35,6 +38,9 @@ SETTINGS = st.builds(
     tags=st.sampled_from(["none", "none", "none", "strip", "keep"]),
     remove=st.sampled_from([(), (r"\d+", "^a")]),
     simplify_chinese=st.booleans(),
+    chinese=st.sampled_from(["auto", "auto", "raw", "segmented"]),
+    join_broken_words=st.booleans(),
+    edition=st.sampled_from([2, 2, 1]),
 )
 LEXICONS = st.sampled_from(
     [Lexicon(), Lexicon(("the", "我们", "B a"), ("new York", "a_a", "a a B", "c++", "蓝莓云盘", "马克·吐温", "++"))]
@@ -92,11 +98,15 @@ def test_overlapping_phrases_equal_the_reference_wherever_rows_are_cut(documents
     check(documents, settings, Lexicon(dictionary=tuple(phrases)), workers=1)
 
 
-@hypothesis_settings(max_examples=250)
-@given(TEXTS | st.text(), SETTINGS, LEXICONS)
-def test_a_query_is_split_like_the_reference(text, settings, lexicon):
-    expected = [token for tokens in Reference(settings, lexicon).sentences([text]) for token in tokens]
-    assert split_text(text, settings, lexicon) == expected
+@hypothesis_settings(max_examples=150)
+@given(st.lists(TEXTS | st.text(), max_size=4), SETTINGS, LEXICONS)
+def test_queries_are_split_like_the_reference(texts, settings, lexicon):
+    reference = Reference(settings, lexicon)
+    expected = [[token for tokens in reference.sentences([text]) for token in tokens] for text in texts]
+    assert [split_text(text, settings, lexicon) for text in texts] == expected
+    offsets, ids, words = split_texts(texts, settings, lexicon)
+    assert [[words[id] for id in ids[start:end]] for start, end in pairwise(offsets)] == expected
+    assert sorted(words) == sorted({token for tokens in expected for token in tokens})
 
 
 @pytest.mark.parametrize(
@@ -105,12 +115,17 @@ def test_a_query_is_split_like_the_reference(text, settings, lexicon):
         "http:// ftp:// 1a:// www. WWW. a é 好 @ x.org . , ; ! ( ) / - + _ ' *",
         "Dr etc I J e.g u . . . ! ? 。 ” ) ' 好 3 x",
         "& & amp; amp ; # 38 x41 lt nbsp eacute not a =",
+        "我们 音乐 的 臺灣 關係 蓝莓云盘 蓝莓云盘 𠀀 http://a U.S 1 000 . / \t "
+        "， 。 ！ ？ 、 ； ： “ ” （ ） 《 》 【 】 … , ! ?",
+        "我 的 音乐 蓝莓云盘 \t \t \t \t / ， a \n",
+        "dis cus in well the and X Ab 1 / - - -\n -\n -\n -\r\n \xad\n \u2010\n ¬\n \n",
+        "\x1b \x1b[ \x1b[ \x1b] \x1b( \x1b\\ \a 1 ; ? ! m m K H B a \b _",
     ],
-    ids=["links", "sentences", "entities"],
+    ids=["links", "sentences", "entities", "clauses", "segmented", "hyphens", "terminal"],
 )
 def test_each_shape_equals_the_reference(pieces):
     settings, random = PreprocessSettings(sentences=True, punctuation="keep", lowercase=False), Random(0)
-    texts = ["".join(random.choices([*pieces.split(), " "], k=random.randint(1, 9))) for _ in range(1500)]
+    texts = ["".join(random.choices([*pieces.split(" "), " "], k=random.randint(1, 9))) for _ in range(1000)]
     check([[(text, False)] for text in texts], settings, Lexicon(), workers=1)
 
 
@@ -122,3 +137,13 @@ def test_pieces_that_differ_in_one_byte_get_different_ids():
     assert rows.words.to_pylist() == list(dict.fromkeys(pieces))
     assert rows.words.take(rows.ids).to_pylist() == pieces * 2
     assert rows.offsets.tolist() == [0, len(pieces), len(pieces), 2 * len(pieces)]
+
+
+def test_pieces_keep_their_ids_while_the_table_grows():
+    random = Random(0)
+    pieces = [f"{random.getrandbits(random.choice([12, 16, 64])):x}" for _ in range(30_000)] + ["y" * 5000] * 2
+    kinds = np.full(256, RUN, np.uint8)
+    rows = intern(pa.array(pieces), kinds)
+    assert rows.words.to_pylist() == list(dict.fromkeys(pieces))
+    assert rows.words.take(rows.ids).to_pylist() == pieces
+    assert rows.offsets.tolist() == list(range(len(pieces) + 1))

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import time
+from random import Random
 
 import pyarrow as pa
 import pytest
@@ -40,6 +42,64 @@ def tokens(text, stop=(), keep=(), **options):
 )
 def test_word_shapes(text, expected):
     assert tokens(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("&nbsp&nbspone&nbsp二 caf&eacute it&#39s &quotso&quot AT&ampT &amp;nbspx", "one 二 café it's so at t x"),
+        ("cut&copy R&D &region volts&amperes", "cut copy r d region volts amperes"),
+        ("http://a.test/?a=1&copy=2&lt_x=3&para_id=4", "http://a.test/?a=1&copy=2&lt_x=3&para_id=4"),
+        (
+            "见https://a.test/b，iPad（www.a.test）x：http://a.test！ok",
+            "见 https://a.test/b ipad www.a.test x http://a.test ok",
+        ),
+        ("价格100，200或１，０００", "价格 100 200 或 1,000"),
+        ("İZMİR I\u0307zmir i\u0307zmir", "izmir izmir izmir"),
+        ("\x1b[1;31mError\x1b(B\x1b[m in ot\x1b[01m\x1b[Kter\x1b[2;5Hnext", "error in otter next"),
+        ("\x1b]0;a title\a\x1b]8;;http://a.test\x1b\\link N\bNA\bAM\bME\bE _\bi_\bt", "link name it"),
+    ],
+)
+def test_traces_of_other_formats(text, expected):
+    assert tokens(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a dis-\ncussion, Gov- \r\n  ernment HAR-\nBOUR", "a discussion government harbour"),
+        ("Ver\xad\nwal\u2010\ntung пого¬\nда", "verwaltung погода"),
+        ("well-\nknown web-\nbased pre-\nand mother-in-\nlaw", "well known web based pre and mother in law"),
+        ("Franco-\nPrussian DNA-\nbinding 20th-\nplace x-\nray", "franco prussian dna binding 20th place x ray"),
+        ("self-gov-\nernment", "self government"),
+        ("a sea-\nwall, the sea-wall; wel-\n\ncome", "a sea wall the sea wall wel come"),
+        ("deep-\nwater fish in cold water", "deep water fish in cold water"),
+        ("long-\ning and longing", "longing and longing"),
+    ],
+)
+def test_words_broken_at_line_ends(text, expected):
+    assert tokens(text) == expected
+    assert tokens(text, join_broken_words=False) == tokens(text.replace("\n", " "))
+
+
+def test_traditional_chinese_keeps_its_spelling_and_is_cut_like_simplified():
+    assert tokens("臺灣的經濟與國際關係，電腦A") == "臺灣 的 經濟 與 國際 關係 電腦 a"
+    assert tokens("台湾的经济与国际关系，电脑A") == "台湾 的 经济 与 国际 关系 电脑 a"
+
+
+def test_spaces_between_chinese_words_are_kept_and_clauses_are_cut():
+    segmented, clauses = "她 在 研究 机器翻译系统 和 卡拉OK 。", "质量很好 物流很快 好评"
+    assert tokens(segmented) == "她 在 研究 机器翻译系统 和 卡拉ok"
+    assert tokens(segmented, chinese="raw") == "她 在 研究 机器翻译 系统 和 卡拉 ok"
+    assert tokens(segmented, keep=["研究 机器翻译系统"]) == "她 在 研究_机器翻译系统 和 卡拉ok"
+    assert tokens(clauses) == "质量 很 好 物流 很快 好评"
+    assert tokens(clauses, chinese="segmented") == clauses
+    assert tokens("我用 Python 写了 3 个脚本") == "我用 python 写 了 3 个 脚本"
+
+
+def test_the_first_edition_gives_the_tokens_of_its_releases():
+    text = "İ &nbsp \x1b[1mx http://a.test/b，c 國際關係"
+    assert tokens(text, edition=1) == "i\u0307 nbsp 1mx http://a.test/b,c 國際關 係"
 
 
 def test_kept_punctuation_is_a_token_a_mark():
@@ -124,13 +184,53 @@ def test_mojibake_is_repaired_line_by_line(code_page):
     assert repair(f"{sound}\n{garbled}") == (f"{sound}\nl’été dernier, déjà", 1)
 
 
-@pytest.mark.parametrize("unit", [".", "1", "1,", "a.", "@", "a@", "a-", "&", "&amp;", "!", "(", "www.", "/", "好a"])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        ".",
+        "1",
+        "1,",
+        "a.",
+        "@",
+        "a@",
+        "a-",
+        "&",
+        "&amp;",
+        "!",
+        "(",
+        "www.",
+        "/",
+        "好a",
+        "&lt",
+        "://",
+        "a-\n",
+        "\x1b]",
+        "\x1b[1",
+        "好 ",
+    ],
+)
 def test_long_runs_do_not_stall_the_patterns(unit):
     # At this length, a pattern that takes quadratic time would run for minutes.
     text = f"start é@http://{unit * 40_000}x é{unit * 40_000}x end"
     for tags in ("none", "strip"):
         found = split_text(text, PreprocessSettings(sentences=True, tags=tags))
         assert (found[0], found[-1]) == ("start", "end")
+
+
+def test_a_flood_of_combining_marks_takes_linear_time():
+    began = time.process_time()
+    assert split_text("start a" + "\u0301\u0316" * 100_000 + " end", PreprocessSettings()) == ["start", "end"]
+    # Sorting all the marks at once takes half a minute.
+    assert time.process_time() - began < 3
+
+
+def test_a_large_dictionary_is_ready_in_linear_time():
+    random = Random(0)
+    words = ["".join(random.choices("abcdefghij", k=random.randint(2, 12))) for _ in range(5000)]
+    phrases = tuple(" ".join(random.choices(words, k=3)) for _ in range(50_000))
+    began = time.process_time()
+    assert split_text(phrases[-1], PreprocessSettings(), Lexicon(dictionary=phrases)) == [phrases[-1].replace(" ", "_")]
+    assert time.process_time() - began < 2
 
 
 def test_a_table_without_text_is_refused():
@@ -143,6 +243,8 @@ def test_a_query_imports_nothing_heavy():
 import sys
 from wordvec_tasks.stages.preprocess.rules import Lexicon, PreprocessSettings, split_text
 print(split_text("Hong Kong café", PreprocessSettings(), Lexicon(dictionary=("hong kong",))) == ["hong_kong", "café"])
+from wordvec_tasks.stages.preprocess.texts import split_texts
+split_texts(["Hong Kong café"], PreprocessSettings(), Lexicon(dictionary=("hong kong",)))
 print(*sorted({"numba", "prefect", "pandas", "rjieba", "opencc", "ftfy"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["True"]

@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordvec_tasks.compute.arrays import offsets_of
-from wordvec_tasks.stages.preprocess.patterns import TAG
+from wordvec_tasks.stages.preprocess.interning import distinct
 from wordvec_tasks.stages.preprocess.phrases import Matches
 from wordvec_tasks.stages.preprocess.rows import Rows
 from wordvec_tasks.stages.preprocess.rules import Rules
 from wordvec_tasks.stages.preprocess.splitting import Batch
+from wordvec_tasks.stages.preprocess.tags import TAG
 
 
 def join_phrases(batches: Iterable[Batch], rules: Rules) -> Iterator[Batch]:
@@ -22,7 +23,7 @@ def join_phrases(batches: Iterable[Batch], rules: Rules) -> Iterator[Batch]:
     for batch, following in pairwise(chain(batches, [None])):
         assert batch is not None
         if held:
-            batch = Batch(np.append(held.documents, batch.documents), (held.rows + batch.rows).distinct(), batch.tally)
+            batch = Batch(np.append(held.documents, batch.documents), distinct(held.rows + batch.rows), batch.tally)
         goes_on = following is not None and following.documents[0] == batch.documents[-1]
         joined, held = _join(batch, rules, goes_on)
         yield joined
@@ -56,13 +57,9 @@ def _replace(rows: Rows, found: Matches, size: int, rules: Rules) -> Rows:
     phrases = pa.array(rules.phrases.joined, pa.string()).take(found.phrases)
     if rules.settings.tags == "keep":
         last_tokens = rows.words.take(rows.ids[found.ends - 1]).to_pylist()
-        tags = pa.array([token.removeprefix(rules.word_of(token)) for token in last_tokens], pa.string())
-        phrases = pc.binary_join_element_wise(phrases, tags, "")
+        phrases = pa.array(map(rules.phrase_token, found.phrases.tolist(), last_tokens), pa.string())
     ids = rows.ids[:size].copy()
     ids[found.starts] = len(rows.words) + np.arange(len(phrases))
-    depth = np.zeros(size + 1, np.int8)
-    depth[found.starts + 1] = 1
-    depth[found.ends] = -1
-    stays = np.cumsum(depth[:size], dtype=np.int8) == 0
+    stays = found.stays(size)
     offsets = offsets_of(stays)[rows.offsets.clip(max=size)]
-    return Rows(offsets, ids[stays], pa.concat_arrays([rows.words, phrases])).distinct()
+    return distinct(Rows(offsets, ids[stays], pa.concat_arrays([rows.words, phrases])))

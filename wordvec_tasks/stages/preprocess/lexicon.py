@@ -18,6 +18,7 @@ _SCHEMA = pa.schema({"list": pa.string(), "entry": pa.string()})
 _COMMENT = re.compile(r"(?:^|\s)(?:#+|//|\|)\s.*")
 _COMMA = re.compile(r"(?<!\d)[,，、]|[,，、](?!\d)")
 _QUOTED = re.compile(r"""\[?(["'])(.+)\1\]?""")
+_HAN_OR_DIGIT = re.compile(rf"[\d{HAN.pattern[1:-1]}]")
 _JIEBA_TAG = "(?:eng|nrfg|nrt|[a-z]|[abdmnrtv]g|[av][dn]|n[rstwxz]|u[djlvz])"
 _JIEBA_LINE = re.compile(rf"(?P<word>.+?)(?P<frequency> \d+)?(?P<tag> {_JIEBA_TAG})?")
 
@@ -28,6 +29,10 @@ class Lexicon:
 
     stopwords: tuple[str, ...] = ()
     dictionary: tuple[str, ...] = ()
+
+    def __hash__(self) -> int:
+        # Every query looks up its rules by this, and a dictionary can be long.
+        return hash((self.stopwords[:10], self.dictionary[:10]))
 
 
 NO_LEXICON = Lexicon()
@@ -70,15 +75,16 @@ def _stopwords(lines: list[str]) -> tuple[str, ...]:
 
 def _dictionary(lines: list[str]) -> tuple[str, ...]:
     """One entry a line, perhaps with jieba's frequency and tag after it."""
-    parsed = [match for line in lines if (match := _JIEBA_LINE.fullmatch(" ".join(_first_column(line).split())))]
+    lines = [" ".join(_first_column(line).split()) for line in lines]
+    parsed = {line: match for line in filter(_HAN_OR_DIGIT.search, lines) if (match := _JIEBA_LINE.fullmatch(line))}
     # `windows 10` is a phrase, unless another line shows that the file has a column of frequencies.
-    has_frequencies = any(line["frequency"] and (line["tag"] or HAN.search(line["word"])) for line in parsed)
-    return _distinct(
-        [
-            line["word"] if HAN.search(line["word"]) or (has_frequencies and line["frequency"]) else line[0]
-            for line in parsed
-        ]
-    )
+    has_frequencies = any(line["frequency"] and (line["tag"] or HAN.search(line["word"])) for line in parsed.values())
+    words = {
+        line: columns["word"]
+        for line, columns in parsed.items()
+        if HAN.search(columns["word"]) or (has_frequencies and columns["frequency"])
+    }
+    return _distinct([words.get(line, line) for line in lines])
 
 
 def _first_column(line: str) -> str:

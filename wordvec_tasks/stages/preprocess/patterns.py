@@ -1,9 +1,10 @@
-"""The shapes of words, links, tags and sentence ends.
+"""The shapes of words, links and sentence ends.
 
 Each repeat is bounded, or possessive and tried once, so that matching takes linear time.
 """
 
 import re
+from collections.abc import Iterator
 
 import regex
 
@@ -46,10 +47,11 @@ _EMAIL = rf"{_LETTER}(?:{_LETTER}|[._%+\-]){{0,63}}+@{_LABEL}(?:\.{_LABEL}){{1,8
 LINK = regex.compile(rf"(?<!{_LETTER})({_URL}|{_EMAIL})", regex.V1)
 LINK_HINT = re.compile(r"://|@|www\.|WWW\.")
 
-ENTITY = re.compile("&(?:amp;){0,3}(#?[0-9A-Za-z]{1,24};)")
-"""An HTML entity, which may have been escaped again, as in `&amp;quot;`."""
+_WIDE_MARKS = "，；：！？（）…﹐﹔﹕﹖﹗"
+URL_TO_WIDE_MARK = re.compile(rf"((?:://|www\.|WWW\.)[^\s{_HAN}{_WIDE_MARKS}]*+)([{_WIDE_MARKS}]?)")
+WIDE_COMMA_IN_DIGITS = re.compile("，(?<=[0-9]，)(?=[0-9])")
 
-NOT_PLAIN = rf"[^\x00-\x7f]|[A-Za-z0-9]['.,][A-Za-z0-9]|{LINK_HINT.pattern}|&#?[0-9A-Za-z]+;"
+NOT_PLAIN = rf"[^\x00-\x7f]|[A-Za-z0-9]['.,][A-Za-z0-9]|{LINK_HINT.pattern}|&#?[0-9A-Za-z]"
 """For Arrow. Where this finds nothing, the tokens are just runs of ASCII letters and digits, and single marks."""
 
 _TITLES = "mr|mrs|ms|dr|prof|rev|hon|gen|col|capt|lt|sgt|sen|gov|st|mt|jr|sr|vs|cf|fig|vol|pp|etc|inc|ltd|corp"
@@ -62,5 +64,10 @@ SENTENCE_END = regex.compile(
 MAY_END_SENTENCE = "[.!?]"
 """For Arrow: the ASCII text in which `SENTENCE_END` can match."""
 
-TAG = re.compile("(.)/[^/0-9][^/]*$")
-"""The last character of a word, and its tag. Arrow reads this pattern too."""
+
+def lines_with(hint: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each line in which the hint is found, so that a slow search can skip the other lines."""
+    end = 0
+    while found := hint.search(text, end):
+        end = text.find("\n", found.end()) + 1 or len(text)
+        yield text.rfind("\n", 0, found.start()) + 1, end

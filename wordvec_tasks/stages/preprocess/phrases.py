@@ -1,11 +1,12 @@
 """Dictionary entries of several tokens, such as `new york`."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from wordvec_tasks.compute.arrays import Flags, Ids, Longs
+from wordvec_tasks.compute.arrays import Flags, Ids, Longs, offsets_of
 
 
 class Matches(NamedTuple):
@@ -13,6 +14,14 @@ class Matches(NamedTuple):
     ends: Longs
     phrases: Longs
     """Places in `Phrases.joined`."""
+
+    def stays(self, size: int) -> Flags:
+        """Which of `size` tokens are left when each phrase is cut down to its first."""
+        depth = np.zeros(size + 1, np.int8)
+        depth[self.starts + 1] = 1
+        depth[self.ends] = -1
+        outside: Flags = np.cumsum(depth[:size], dtype=np.int8) == 0
+        return outside
 
 
 class Phrases:
@@ -22,17 +31,25 @@ class Phrases:
         """`joined` gives the token that replaces each sequence."""
         self.joined = list(joined.values())
         self.longest = max(map(len, joined), default=0)
-        self.codes = {word: code for code, word in enumerate(dict.fromkeys(word for words in joined for word in words))}
-        children: dict[int, int] = {}
-        leaves = []
-        for words in joined:
-            node = 0
-            for word in words:
-                node = children.setdefault(node * len(self.codes) + self.codes[word], len(children) + 1)
-            leaves.append(node)
-        self._edges, self._children = np.array(sorted(children.items()), np.int64).reshape(-1, 2).T.copy()
-        self._phrase_at = np.full(len(children) + 1, -1)
-        self._phrase_at[leaves] = np.arange(len(leaves))
+        words = list(chain.from_iterable(joined))
+        self.codes = {word: code for code, word in enumerate(dict.fromkeys(words))}
+        codes = np.fromiter(map(self.codes.__getitem__, words), np.int64, len(words))
+        offsets = offsets_of(np.fromiter(map(len, joined), np.int64, len(joined)))
+        # An edge is a node and a code. Nodes are numbered level by level, so the edges come out sorted, and the one at
+        # place `p` leads to node `p + 1`.
+        levels, size = [np.empty(0, np.int64)], 0
+        alive, nodes = np.arange(len(joined)), np.zeros(len(joined), np.int64)
+        for depth in range(self.longest):
+            alive = alive[offsets[alive] + depth < offsets[alive + 1]]
+            edges, places = np.unique(
+                nodes[alive] * len(self.codes) + codes[offsets[alive] + depth], return_inverse=True
+            )
+            nodes[alive] = size + 1 + places
+            levels.append(edges)
+            size += len(edges)
+        self._edges = np.concatenate(levels)
+        self._phrase_at = np.full(size + 1, -1)
+        self._phrase_at[nodes] = np.arange(len(nodes))
 
     def find(self, codes: Ids, opens: Flags) -> Matches:
         """Phrases from left to right, the longest first, none overlapping another.
@@ -48,11 +65,13 @@ class Phrases:
             edges = nodes * len(self.codes) + step
             places = np.searchsorted(self._edges, edges).clip(max=len(self._edges) - 1)
             known = (step >= 0) & (self._edges[places] == edges)
-            alive, nodes = alive[known], self._children[places[known]]
+            alive, nodes = alive[known], places[known] + 1
             reached, spelled = candidates[alive] + length, self._phrase_at[nodes]
             whole = spelled >= 0
             ends[alive[whole]], phrases[alive[whole]] = reached[whole], spelled[whole]
             step = onward[reached]
+            if not len(alive):
+                break
         found = np.flatnonzero(ends)
         found = found[_without_overlap(candidates[found], ends[found])]
         return Matches(candidates[found], ends[found], phrases[found])

@@ -25,18 +25,15 @@ class Rows:
             pa.concat_arrays([self.words, other.words]),
         )
 
-    def distinct(self) -> "Rows":
-        """The same rows, with each word listed once."""
-        encoded = self.words.dictionary_encode()
-        return Rows(self.offsets, encoded.indices.to_numpy().take(self.ids), encoded.dictionary)
-
     def expand(self, parts: "Rows", row_of: Longs) -> "Rows":
         """Replace each word `w` by the words in row `row_of[w]` of `parts`."""
-        spans = np.column_stack([parts.offsets[row_of], np.diff(parts.offsets)[row_of]]).astype(np.int32)
-        total = int(spans[:, 1].take(self.ids).sum(dtype=np.int64))
-        offsets, ids = np.zeros_like(self.offsets), np.empty(total, np.int32)
-        _expand(self.offsets, self.ids, spans, parts.ids, offsets, ids)
-        return Rows(offsets, ids, parts.words)
+        starts, lengths = parts.offsets[row_of], np.diff(parts.offsets)[row_of].astype(np.int32)
+        padded = np.append(parts.ids, np.zeros(2, np.int32))
+        spans = np.empty((len(row_of), 4), np.int32)
+        spans[:, 0], spans[:, 1], spans[:, 2], spans[:, 3] = padded[starts], padded[starts + 1], starts, lengths
+        offsets, ids = np.zeros_like(self.offsets), np.empty(_total(self.ids, lengths) + 2, np.int32)
+        _expand(self.offsets, self.ids, spans, padded, offsets, ids)
+        return Rows(offsets, ids[:-2], parts.words)
 
     def keep(self, wanted: Flags) -> tuple["Rows", Longs, Longs]:
         """Only the wanted words, renumbered by first appearance; how often each occurs; and how often each old one."""
@@ -48,17 +45,27 @@ class Rows:
 
 
 @kernel
+def _total(ids: Ids, lengths: Ids) -> int:
+    total = 0
+    for word in ids:
+        total += lengths[np.uint32(word)]
+    return total
+
+
+@kernel
 def _expand(offsets: Longs, ids: Ids, spans: Ids, parts: Ids, new_offsets: Longs, expanded: Ids) -> None:
-    """`spans` has a start in `parts` and a length for each id."""
+    """`spans` has for each id its first two parts, its start in `parts` and its length.
+
+    Two parts are always written, and kept only by moving on: a branch would be mispredicted at each comma.
+    """
     size = 0
     for row in range(len(offsets) - 1):
         for place in range(offsets[row], offsets[row + 1]):
             word = np.uint32(ids[np.uint64(place)])
-            part, end = np.int64(spans[word, 0]), size + spans[word, 1]
-            while size < end:
-                expanded[np.uint64(size)] = parts[np.uint64(part)]
-                size += 1
-                part += 1
+            expanded[np.uint64(size)], expanded[np.uint64(size + 1)] = spans[word, 0], spans[word, 1]
+            for step in range(2, spans[word, 3]):
+                expanded[np.uint64(size + step)] = parts[np.uint64(spans[word, 2] + step)]
+            size += spans[word, 3]
         new_offsets[row + 1] = size
 
 

@@ -1,17 +1,21 @@
 """What the tokens of a text are. `split_text` applies these rules to one text, `tokenize` to a corpus."""
 
-import re
+from collections import Counter
 from functools import lru_cache
+from threading import Lock
 
 import numpy as np
 import regex
 
 from wordvec_tasks.stages.preprocess import chinese, patterns
-from wordvec_tasks.stages.preprocess.cleaning import normalize, repair
+from wordvec_tasks.stages.preprocess.cleaning import normalize, repair, space_wide_marks, strip_terminal_codes
+from wordvec_tasks.stages.preprocess.entities import decode_entities, decode_open_entities
+from wordvec_tasks.stages.preprocess.hyphens import join_broken_words
 from wordvec_tasks.stages.preprocess.lexicon import NO_LEXICON, Lexicon
 from wordvec_tasks.stages.preprocess.patterns import SENTENCE_BREAK
 from wordvec_tasks.stages.preprocess.phrases import Phrases
 from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
+from wordvec_tasks.stages.preprocess.tags import split_tag, unbracket
 from wordvec_tasks.stages.preprocess.terms import Terms
 
 MAX_TOKEN_LENGTH = 2048
@@ -28,6 +32,7 @@ class Rules:
         self.mends = settings.tokenizer == "words"
         self.finds_words = self.mends and settings.tags == "none"
         self.drops_punctuation = self.mends and settings.punctuation == "drop"
+        self.second_edition = settings.edition >= 2
         self._unwanted = [regex.compile(pattern, regex.MULTILINE) for pattern in settings.remove]
 
         entries = self._entries(lexicon.dictionary)
@@ -39,15 +44,36 @@ class Rules:
         spaced = {entry.replace("_", " "): token for entry, token in entries.items() if token == token.strip("_")}
         self.phrases = self._phrases(stop_entries | spaced)
 
-    def cut_unwanted(self, text: str) -> tuple[str, int]:
-        """The text without what the `remove` patterns match, and the number of matches."""
-        total = 0
+        signs = [patterns.NOT_PLAIN if self.mends else r"[^\x00-\x7f]"]
+        signs += [rf"\x{ord(mark):02x}" for mark in sorted(self.terms.ascii_marks)]
+        signs += [patterns.MAY_END_SENTENCE] * settings.sentences + ["/"] * (settings.tags != "none")
+        self.not_plain = "|".join(signs)
+        """For Arrow and `re`. A chunk in which this finds nothing can be split by a table of ASCII characters."""
+
+    def prepare(self, text: str, tally: Counter[str]) -> str:
+        """The steps that need a whole text, and not only a chunk between spaces. `tally` counts what they change."""
+        if text.isascii() and text.isprintable() and not self._unwanted:
+            return text
+        changes = {}
+        if self.mends:
+            text, changes["repaired"] = repair(text)
         for pattern in self._unwanted:
             text, matches = pattern.subn(" ", text, concurrent=False)
-            total += matches
-        return text, total
+            tally["removed_matches"] += matches
+        if self.mends and self.second_edition:
+            text, changes["terminal_codes"] = strip_terminal_codes(text)
+        if self.finds_words and self.settings.join_broken_words:
+            text, changes["line_end_hyphens"] = join_broken_words(text)
+        if any(changes.values()):
+            tally.update(changes)
+        return text
 
-    def spell(self, chunks: list[str]) -> list[str]:
+    def is_segmented(self, text: str) -> bool:
+        """Whether the Chinese words of a prepared text have their spaces already."""
+        kind = self.settings.chinese
+        return self.finds_words and (chinese.is_segmented(text) if kind == "auto" else kind == "segmented")
+
+    def spell(self, chunks: list[str], segmented: bool = False) -> list[str]:
         """The tokens of each chunk of text, with spaces between them. No chunk may hold a line end.
 
         Punctuation is still among the tokens, and so is `SENTENCE_BREAK` if sentences are wanted. The chunks are
@@ -57,7 +83,8 @@ class Rules:
             return []
         text = "\n".join(chunks)
         if self.finds_words:
-            text = self._lower(self._space_words(self._normalize(text)))
+            text = space_wide_marks(text) if self.second_edition else text
+            text = self._lower(self._space_words(self._normalize(text), segmented))
         elif self.settings.tags != "none" or self.settings.sentences:
             text = self._respell_tokens(text)
         else:
@@ -66,7 +93,11 @@ class Rules:
 
     def word_of(self, token: str) -> str:
         """The token without the tag that it may have kept."""
-        return _split_tag(token)[0] if self.settings.tags == "keep" else token
+        return split_tag(token)[0] if self.settings.tags == "keep" else token
+
+    def phrase_token(self, phrase: int, last_token: str) -> str:
+        """The token for a place in `phrases.joined`. It has the tag of the phrase's last word."""
+        return self.phrases.joined[phrase] + last_token.removeprefix(self.word_of(last_token))
 
     def reason_to_drop(self, token: str) -> str | None:
         word = self.word_of(token)
@@ -79,14 +110,20 @@ class Rules:
         return "stopwords" if word in self.stopwords or token in self.stopwords else None
 
     def _normalize(self, text: str) -> str:
+        if self.mends and "&" in text:
+            text = decode_entities(text)
+            text = decode_open_entities(text) if self.second_edition else text
         text = normalize(text) if self.mends else text
         text = chinese.simplify(text) if self.settings.simplify_chinese else text
         return patterns.OTHER_SPACE.sub(" ", text)
 
     def _lower(self, text: str) -> str:
-        return text.lower() if self.settings.lowercase else text
+        if not self.settings.lowercase:
+            return text
+        # `lower` makes an `i` with a second dot of `İ`.
+        return text.lower().replace("i\u0307", "i") if self.second_edition else text.lower()
 
-    def _space_words(self, text: str) -> str:
+    def _space_words(self, text: str, segmented: bool) -> str:
         runs: list[str] = []
         tokens: list[str | None] = []
         for place, part in enumerate(self._split_off_whole_tokens(text)):
@@ -99,8 +136,11 @@ class Rules:
             pieces = patterns.TOKEN.split(part, concurrent=False)
             runs += filter(None, pieces[1::3])
             tokens += pieces[2::3]
-        segmented = iter(chinese.segment(runs))
-        return " ".join([token or next(segmented) for token in tokens])
+        if runs and not segmented:
+            spaced = chinese.segment("\n".join(runs), as_simplified=self.second_edition)
+            runs = patterns.TORN_WORD.sub(lambda torn: f" {torn[0].replace(' ', '')} ", spaced).split("\n")
+        words = iter(runs)
+        return " ".join([token or next(words) for token in tokens])
 
     def _split_off_whole_tokens(self, text: str) -> list[str]:
         """Links and dictionary terms at the odd places, and the text around them at the even ones."""
@@ -113,7 +153,7 @@ class Rules:
         """For text whose token boundaries are given, but whose tags or sentence ends must be seen to."""
         lines = [patterns.CHUNK.findall(line) for line in patterns.OTHER_SPACE.sub(" ", text).split("\n")]
         tagged = self.settings.tags != "none"
-        pairs = [_split_tag(_unbracket(token)) if tagged else (token, "") for line in lines for token in line]
+        pairs = [split_tag(unbracket(token)) if tagged else (token, "") for line in lines for token in line]
         words = self._normalize("\n".join(word for word, _ in pairs)).split("\n")
         tokens = (self._respell(word, tag) for word, (_, tag) in zip(words, pairs, strict=False))
         return "\n".join(" ".join([next(tokens) for _ in line]) for line in lines)
@@ -126,26 +166,43 @@ class Rules:
     def _entries(self, written: tuple[str, ...]) -> dict[str, str]:
         """Each entry, normalised like the text, and the token that stands for it."""
         entries = self._normalize("\n".join(" ".join(entry.split()) for entry in written)).split("\n")
-        return {entry: token for entry in entries if (token := self._lower(_join(entry)))}
+        tokens = self._lower("\n".join(map(_join, entries))).split("\n")
+        return {entry: token for entry, token in zip(entries, tokens, strict=True) if token}
 
     def _phrases(self, entries: dict[str, str]) -> Phrases:
         several = [entry for entry in entries if " " in entry]
+        chunks = list(dict.fromkeys(" ".join(several).split(" ")))
         joined = {}
-        for entry, spelled in zip(several, self.spell(several), strict=True):
-            tokens = patterns.CHUNK.findall(spelled.rstrip(f" {SENTENCE_BREAK}"))
-            if len(tokens) > 1:
-                joined[tuple(map(self.word_of, tokens))] = entries[entry]
+        # The Chinese words of an entry may be spelled in one way in raw text, and in another in segmented text.
+        for segmented in {"auto": [False, True], "raw": [False], "segmented": [True]}[self.settings.chinese]:
+            words_of = {
+                chunk: [self.word_of(token) for token in spelled.split(" ") if token]
+                for chunk, spelled in zip(chunks, self.spell(chunks, segmented), strict=True)
+            }
+            for entry in several:
+                words = [word for chunk in entry.split(" ") for word in words_of[chunk]]
+                while words and words[-1] == SENTENCE_BREAK:
+                    words.pop()
+                if len(words) > 1:
+                    joined[tuple(words)] = entries[entry]
+            several = [entry for entry in several if not entry.isascii()]
         return Phrases(joined)
 
 
-rules_for = lru_cache(maxsize=4)(Rules)
+_cached_rules, _building = lru_cache(maxsize=4)(Rules), Lock()
+
+
+def rules_for(settings: PreprocessSettings, lexicon: Lexicon) -> Rules:
+    """Built once, also when several shards ask at the same time."""
+    with _building:
+        return _cached_rules(settings, lexicon)
 
 
 def split_text(text: str, settings: PreprocessSettings, lexicon: Lexicon = NO_LEXICON) -> list[str]:
     """The tokens that this text would give as a document of the corpus."""
     rules = rules_for(settings, lexicon)
-    text, _ = rules.cut_unwanted(repair(text)[0] if rules.mends else text)
-    tokens = patterns.CHUNK.findall(" ".join(rules.spell(patterns.CHUNK.findall(text))))
+    text = rules.prepare(text, Counter())
+    tokens = patterns.CHUNK.findall(" ".join(rules.spell(patterns.CHUNK.findall(text), rules.is_segmented(text))))
     if rules.phrases.joined:
         tokens = _join_phrases(tokens, rules)
     return [token for token in tokens if not rules.reason_to_drop(token)]
@@ -156,41 +213,27 @@ def _join_phrases(tokens: list[str], rules: Rules) -> list[str]:
     codes = np.array([rules.phrases.codes.get(word, -1) for word in words], np.int32)
     joined, done = [], 0
     for start, end, phrase in zip(*rules.phrases.find(codes, np.zeros(len(codes), np.bool_)), strict=True):
-        last_tag = tokens[end - 1].removeprefix(words[end - 1])
-        joined += [*tokens[done:start], rules.phrases.joined[phrase] + last_tag]
+        joined += [*tokens[done:start], rules.phrase_token(phrase, tokens[end - 1])]
         done = end
     return joined + tokens[done:]
 
 
 def _split_links(text: str) -> list[str]:
     """Links at the odd places. Only the lines with a hint of one are searched, since the search is slow."""
-    parts, done, searched = [], 0, 0
-    while hint := patterns.LINK_HINT.search(text, searched):
-        start = text.rfind("\n", 0, hint.start()) + 1
-        searched = text.find("\n", hint.end()) + 1 or len(text)
-        for link in patterns.LINK.finditer(text, start, searched, concurrent=False):
+    parts, done = [], 0
+    for start, end in patterns.lines_with(patterns.LINK_HINT, text):
+        for link in patterns.LINK.finditer(text, start, end, concurrent=False):
             parts += [text[done : link.start()], link[0]]
             done = link.end()
     return [*parts, text[done:]]
 
 
-def _split_tag(token: str) -> tuple[str, str]:
-    """The word, and the tag with its slash."""
-    tag = patterns.TAG.search(token)
-    return (token[: tag.end(1)], token[tag.end(1) :]) if tag else (token, "")
-
-
-def _unbracket(token: str) -> str:
-    """The People's Daily corpus brackets compounds, as in `[中央/n 电视台/n]nt`."""
-    return re.sub(r"^\[(?=[^/\]]+/)|(?<=[A-Za-z])\][A-Za-z]+$", "", token) if "/" in token else token
-
-
 def _join(words: str) -> str:
-    return "_".join(patterns.CHUNK.findall(words))
+    return "_".join(words.split() if words.isprintable() else patterns.CHUNK.findall(words))
 
 
 def _is_punctuation(word: str) -> bool:
-    return not patterns.LETTER_OR_DIGIT.search(word, concurrent=False)
+    return not word.isalnum() and not patterns.LETTER_OR_DIGIT.search(word, concurrent=False)
 
 
 def _ends_sentence(word: str) -> bool:

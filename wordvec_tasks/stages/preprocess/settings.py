@@ -1,12 +1,12 @@
 """How text becomes tokens."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import regex
 from pydantic import field_validator
 
-from wordvec_tasks.core.section import Location, Section, Texts
+from wordvec_tasks.core.section import Formerly, Location, Section, Texts
 
 
 class PreprocessSettings(Section):
@@ -42,6 +42,16 @@ class PreprocessSettings(Section):
 
     simplify_chinese: bool = False
     """Whether traditional Chinese characters become simplified ones."""
+
+    chinese: Annotated[Literal["auto", "raw", "segmented"], Formerly("raw")] = "auto"
+    """For `words`: whether Chinese text is `raw`, and must be cut into words, or is `segmented` with spaces already.
+    `auto` decides for each document."""
+
+    join_broken_words: Annotated[bool, Formerly(False)] = True
+    """For `words`: whether a word that a hyphen breaks at the end of a line is joined again."""
+
+    edition: Annotated[Literal[1, 2], Formerly(1)] = 2
+    """The edition of the token rules. A release keeps its own, so that queries are split like its corpus."""
 
     def word_lists(self) -> list[Path]:
         """The files that are settings and not corpus, wherever they lie."""

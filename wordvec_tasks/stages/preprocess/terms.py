@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
-from wordvec_tasks.stages.preprocess.patterns import LETTER, WORD
+from wordvec_tasks.stages.preprocess.patterns import HAN, LETTER, WORD, lines_with
 
 
 class Terms:
@@ -13,22 +14,30 @@ class Terms:
     def __init__(self, entries: Iterable[str], ignore_case: bool) -> None:
         self._ignore_case = ignore_case
         # A plain word or a lone character is whole already, and must not be cut out of a longer word.
-        self._terms = {self._fold(entry) for entry in entries if len(entry) > 1 and not WORD.fullmatch(entry)}
+        terms = [entry for entry in entries if len(entry) > 1 and ("_" in entry or not WORD.fullmatch(entry))]
+        self._terms = set(map(self._fold, terms))
         lengths = defaultdict(set)
         for term in self._terms:
             lengths[term[:2]].add(len(term))
         self._lengths = {start: sorted(found, reverse=True) for start, found in lengths.items()}
-        firsts, seconds = (re.escape("".join({start[place] for start in lengths})) for place in (0, 1))
-        self._start = re.compile(f"[{firsts}](?=[{seconds}])") if lengths else None
-        self.ascii_marks = {mark for term in self._terms if term.isascii() for mark in term if not mark.isalnum()}
+        # Every term holds a Han character or a mark, and so most lines need no search.
+        signs = {sign for sign in set("".join(self._terms)) if not sign.isalnum() or HAN.match(sign)}
+        self._sign = re.compile(_one_of(signs))
+        firsts, seconds = (_one_of({start[place] for start in lengths}) for place in (0, 1))
+        self._start = re.compile(f"{firsts}(?={seconds})(?<![a-z][a-z])")
+        self.ascii_marks = set(filter(str.isascii, signs))
         """ASCII text that holds none of these characters holds no term."""
+
+    def __len__(self) -> int:
+        return len(self._terms)
 
     def split(self, text: str) -> list[str]:
         """Like `re.split` with a group: the terms are at the odd places, between the stretches of other text."""
-        if self._start is None:
+        if not self._terms:
             return [text]
         folded, parts, done = self._fold(text), [], 0
-        for candidate in self._start.finditer(folded):
+        lines = lines_with(self._sign, folded)
+        for candidate in chain.from_iterable(self._start.finditer(folded, *line) for line in lines):
             start = candidate.start()
             if start < done:
                 continue
@@ -43,6 +52,10 @@ class Terms:
     def _fold(self, text: str) -> str:
         # Left to `lower`, `İ` would shift all later places, and `Σ` would depend on its neighbours.
         return text.replace("İ", "i").lower().replace("ς", "σ") if self._ignore_case else text
+
+
+def _one_of(characters: set[str]) -> str:
+    return f"[{re.escape(''.join(sorted(characters)))}]" if characters else "(?!)"
 
 
 def _inside_word(text: str, place: int) -> bool:

@@ -69,7 +69,8 @@ class Tokenization:
         self._tally["duplicate_documents"] = len(duplicates)
         if len(duplicates):
             groups = (group.filter(~np.isin(group["document"].to_numpy(), duplicates)) for group in groups)
-        batches = stream(partial(split, rules=self._rules), (group for group in groups if group.num_rows), workers)
+        groups = (group for group in groups if group.num_rows)
+        batches = stream(partial(split, rules=self._rules, workers=workers), groups, workers)
         if self._rules.phrases.joined:
             batches = join_phrases(batches, self._rules)
         return map(self._finish, stream(partial(sift, rules=self._rules), batches, workers))

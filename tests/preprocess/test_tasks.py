@@ -1,3 +1,5 @@
+from random import Random
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -6,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordvec_tasks.core.errors import DataError, SettingsError
+from wordvec_tasks.stages.preprocess import splitting
 from wordvec_tasks.stages.preprocess.duplicates import fingerprint, later_copies
 from wordvec_tasks.stages.preprocess.lexicon import Lexicon, write_lexicon
 from wordvec_tasks.stages.preprocess.scripts import check_segmentable
@@ -76,6 +79,23 @@ def test_the_bytes_do_not_depend_on_the_workers(tmp_path):
         lists = lexicon(runtime, dictionary=("two one",))
         made.append(split_shard(runtime, shard(runtime, *groups), PreprocessSettings(sentences=True), lists, None))
     assert (made[0].files, made[0].stats) == (made[1].files, made[1].stats)
+
+
+def test_one_chinese_shard_gives_the_same_bytes_in_slices_on_threads(tmp_path, monkeypatch):
+    random = Random(0)
+    words = ["我们", "喜欢", "音乐", "臺灣", "關係", "的", "很好", "，", "。", "T恤", " "]
+    rows = [(number, "".join(random.choices(words, k=12))) for number in range(300)]
+    made = []
+    for workers, size in (1, 1 << 20), (3, 100):
+        monkeypatch.setattr(splitting, "_BYTES_TO_SEGMENT_AT_ONCE", size)
+        runtime = Runtime(Store(tmp_path / str(workers)), workers)
+        made.append(split_shard(runtime, shard(runtime, rows), DEFAULTS, None, None))
+    assert (made[0].files, made[0].stats) == (made[1].files, made[1].stats)
+
+
+def test_terminal_codes_and_broken_words_are_counted(runtime):
+    made = split_shard(runtime, shard(runtime, [(0, "\x1b[1mhar-\nbour\x1b[0m"), (1, "wall")]), DEFAULTS, None, None)
+    assert made.stats["dropped"] == {"line_end_hyphens": 1, "terminal_codes": 2}
 
 
 def test_the_public_task_and_function_read_the_word_lists_and_key_on_their_entries(runtime, tmp_path):

@@ -42,6 +42,11 @@ def test_labels_are_distinct_single_fields(words):
     )
 
 
+def test_retired_ids_get_labels_of_their_own_without_a_warning(caplog):
+    assert labels(["a", "", "<retired-3>", ""]) == ["a", "<retired-1>", "<retired-3>", "<retired-3>~3"]
+    assert not caplog.text
+
+
 def test_glove_records(release, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "_RECORDS_AT_ONCE", 7)
     records, vocabulary = release.export("glove-cooccurrence", tmp_path / "glove")

@@ -10,6 +10,7 @@ from pathlib import Path
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.release.locks import locked
 from wordvec_tasks.release.manifest import MANIFEST, is_release_id, read_manifest
+from wordvec_tasks.release.rights import close_if_left_open, make_private_folder
 from wordvec_tasks.store.files import TEMPORARY, remove, replacing, sync, temporary_in, write_private
 from wordvec_tasks.store.store import Store
 
@@ -43,8 +44,12 @@ class Workspace:
         taken = [path.name for path in self.reserved if os.path.lexists(path)]
         if taken and not self.exists():
             raise SettingsError(f"{self.root} is no workspace, and has its own {taken[0]}; choose another --workspace")
-        self.root.mkdir(parents=True, exist_ok=True)
-        (self.root / MARKER).open("ab").close()
+        make_private_folder(self.root)
+        with (self.root / MARKER).open("ab") as marker:
+            # Version 0.1.0 left it empty.
+            if not marker.tell():
+                close_if_left_open(self.root, self.reserved)
+                marker.write(b"This folder is a wordvec workspace.\n")
         for folder in self.releases, self.statuses, self.history:
             folder.mkdir(exist_ok=True)
 
@@ -53,7 +58,7 @@ class Workspace:
         """Be the only writer, and begin by clearing away what a killed one left."""
         self.create()
         with locked(self.root / MARKER, f"another command in {self.root}"):
-            for folder in self.root, self.releases, self.statuses, self.store.scratch:
+            for folder in self.root, self.releases, self.statuses, self.ledgers, self.store.scratch:
                 for leftover in folder.glob(TEMPORARY + "[0-9a-f]" * 32):
                     remove(leftover)
             yield

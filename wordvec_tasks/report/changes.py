@@ -1,7 +1,7 @@
 """How one release differs from another."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from wordvec_tasks.core.errors import ReleaseError
@@ -61,6 +61,15 @@ def diff(old: Model, new: Model, top: int = 20) -> Changes:
     settings = _paired(_settings(old), _settings(new))
     settings = {key: change for key, change in settings.items() if change.before != change.after}
     return Changes(old.id, new.id, sizes, _sources(old.manifest, new.manifest), settings, words, meanings, notes)
+
+
+def without_old_words(changes: Changes) -> Changes:
+    """For what is kept with the new release: it spells only words that occur in it. The totals count them all."""
+    if changes.words is None:
+        return changes
+    # A meaning is compared only among words that are frequent in both releases.
+    shifts = [shift for shift in changes.words.shifts if shift.after]
+    return replace(changes, words=replace(changes.words, lost=[], shifts=shifts))
 
 
 def _obstacle(release: Model, name: str) -> str | None:

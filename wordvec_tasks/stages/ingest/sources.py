@@ -23,6 +23,10 @@ class Source(NamedTuple):
     remote: bool = False
     version: str | None = None
     """What a server says changes with the content, if anything."""
+    encoding: str | None = None
+    """What a server says the text is written in, if that can be trusted."""
+    query: str | None = None
+    """For a database, the SQL that selects its rows."""
 
     def __repr__(self) -> str:
         return f"Source({redact(self.location)!r})"

@@ -23,4 +23,4 @@ class HeldBackError(ReleaseError):
         self.outcome = outcome
 
     def __str__(self) -> str:
-        return f"{self.outcome.sentence()} To accept it, run `wordvec promote {self.outcome.release}`."
+        return self.outcome.sentence()

@@ -1,9 +1,10 @@
 """The `refresh` flow: from sources to a published release."""
 
+import os
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from prefect.runtime import flow_run
+from prefect.runtime import deployment
 from pydantic import Field
 
 from wordvec_tasks.core.urls import redact
@@ -13,7 +14,7 @@ from wordvec_tasks.stages.base.build import Build
 from wordvec_tasks.stages.graph import STAGE_NAMES, stages_needed
 from wordvec_tasks.stages.pipeline import Pipeline
 from wordvec_tasks.stages.preprocess.task import store_lexicon
-from wordvec_tasks.workspace.continuity import find_parent
+from wordvec_tasks.workspace.continuity import find_parent, with_continuity
 from wordvec_tasks.workspace.garbage import collect_garbage
 from wordvec_tasks.workspace.mending import mend_latest
 from wordvec_tasks.workspace.policies import Policies
@@ -29,17 +30,21 @@ StageName = Annotated[str, Field(json_schema_extra={"enum": list(STAGE_NAMES)})]
 
 
 @workspace_flow(run_name=lambda parameters: _run_name(parameters["settings"]))
-def refresh(settings: Settings, only: list[StageName] | None = None) -> Outcome:
+def refresh(settings: Settings, only: list[StageName] | None = None, override_rollback: bool = False) -> Outcome:
     """Build what changed, check the result and publish it as the workspace's latest release.
 
     Args:
         settings: What to read, and how.
         only: Build just these stages and what they need.
+        override_rollback: Publish even if the workspace was rolled back, as `wordvec run` does.
     """
     workspace, stages = Workspace(settings.workspace), stages_needed(only, settings)
     dashboard = Dashboard([stage.name for stage in stages])
     with sole_run(workspace), start_engine(workspace.store, settings.execution, dashboard.watch) as engine:
         mend_latest(workspace)
+        # A worker sets this variable for the whole process, so a subflow of a deployed flow sees it too.
+        is_deployed = bool(deployment.id or os.environ.get("PREFECT__FLOW_RUN_ID"))
+        settings = with_continuity(settings, Policies.of(workspace).under(settings, workspace), is_deployed)
         policies = Policies.of(workspace).under(settings, workspace)
         lexicon, parent = (
             store_lexicon(workspace.store, settings.preprocess),
@@ -49,8 +54,7 @@ def refresh(settings: Settings, only: list[StageName] | None = None) -> Outcome:
         pipeline.run(stages)
 
         policies.save(workspace)
-        scheduled = "auto-scheduled" in flow_run.tags
-        verdict, changes = engine.call("publish", publish_release, workspace, pipeline, settings, scheduled)
+        verdict, changes = engine.call("publish", publish_release, workspace, pipeline, settings, override_rollback)
         outcome = Outcome(**vars(verdict), stages=engine.summaries(), statistics=pipeline.build.statistics)
         dashboard.show(workspace, outcome, changes)
         if settings.publish.keep:

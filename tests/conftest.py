@@ -41,12 +41,12 @@ def run(server, tmp_path):
     from wordvec_flows import refresh
     from wordvec_tasks.settings.load import preset_values, settings_from
 
-    def run(files=None, overrides=None, *, preset=None, only=None):
+    def run(files=None, overrides=None, *, preset=None, only=None, by_hand=False):
         for name, text in ({"a.txt": files} if isinstance(files, str) else files or {}).items():
             (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / "in" / name).write_text(text, "utf-8")
         places = {"workspace": tmp_path / "artifacts", "ingest.sources": tmp_path / "in"}
-        return refresh(settings_from(preset_values(preset), places, overrides or {}), only)
+        return refresh(settings_from(preset_values(preset), places, overrides or {}), only, by_hand)
 
     return run
 

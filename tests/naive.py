@@ -25,9 +25,9 @@ def corpus(documents):
     return Corpus([id for document in documents for id in document], np.cumsum([0, *map(len, documents)]))
 
 
-def vocabulary(tokens, size, min_count, order, unk, inherited=()):
+def vocabulary(tokens, size, min_count, order, unk):
     counts = Counter(tokens)
-    fixed = list(inherited) or ([unk] if unk else [])
+    fixed = [unk] if unk else []
     new = [word for word, count in counts.most_common() if count >= min_count and word not in fixed]
     new = new[: size - len(fixed)] if size else new
     words = fixed + (sorted(new, key=tokens.index) if order == "first_seen" else new)

@@ -11,9 +11,11 @@ import psutil
 
 from wordvec_tasks import open_release
 from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.settings.checks import CheckSettings
 from wordvec_tasks.workspace.promoting import verify
 
 WORDVEC = str(Path(sys.executable).with_name("wordvec"))
+NO_CHECKS = {f"checks.{name}": "none" for name in CheckSettings.model_fields}
 
 
 def eventually(condition, seconds=90):

@@ -112,7 +112,7 @@ def _refresh(settings: "Settings", only: list[str] | None, json: bool) -> None:
         show = print_json if json else print_outcome
         try:
             with progress_bars():
-                outcome = refresh(settings, only)
+                outcome = refresh(settings, only, override_rollback=True)
         except HeldBackError as error:
             show(error.outcome)
             raise

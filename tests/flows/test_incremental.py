@@ -2,13 +2,13 @@ import random
 
 import naive
 import pytest
-from watching import built
+from watching import NO_CHECKS, built
 
 from wordvec_tasks import open_release
 from wordvec_tasks.core.errors import SettingsError
 
-SETTINGS = {"checks.max_token_drop": "none", "vectors.dimensions": 8}
-EXTEND = {"vocabulary.extend": "latest", "checks.max_token_drop": "none"}
+SETTINGS = NO_CHECKS | {"vectors.dimensions": 8}
+EXTEND = NO_CHECKS | {"vocabulary.extend": "latest"}
 
 
 def edit(folder, choose):
@@ -76,17 +76,6 @@ def test_extending_keeps_ids_and_spares_the_untouched_shards(run, tmp_path, smal
     assert (mapping["previous"], mapping["extends_previous"], mapping["inherited"]) == (old.id, True, len(old.words))
     assert mapping["digest"] != old.manifest.id_mapping["digest"]
     assert run(overrides=EXTEND, only=["encode"]).release == new.id
-
-
-def test_words_keep_their_ids_at_count_0_and_those_left_out_are_reported(run, build):
-    build("a a b", EXTEND)
-    release = build("c c c d d e b", EXTEND | {"vocabulary.size": 4})
-    assert list(zip(release.words, release.counts, strict=True)) == [("UNK", 3), ("a", 0), ("b", 1), ("c", 3)]
-    assert release.manifest.statistics["vocabulary"]["most_frequent_left_out"] == [
-        {"word": "d", "count": 2},
-        {"word": "e", "count": 1},
-    ]
-    assert release.most_similar("a") == [("b", 0), ("c", 0)]
 
 
 def test_renumbering_is_recorded(run):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import pytest
-from watching import whole_latest
+from watching import NO_CHECKS, whole_latest
 
 from wordvec_tasks import Settings, diff, open_release
 from wordvec_tasks.core.section import Formerly, Section
@@ -44,7 +44,8 @@ def test_format_1_can_be_rolled_back_collected_and_extended(workspace, build):
     space = Workspace(workspace)
     promote(space, resolve(space, "previous"))
     assert len(collect_garbage(space, keep=0).removed) == 1
-    assert build("hello again", {"vocabulary.extend": "latest"}).words == [*WORDS, "again"]
+    words = build("hello again", NO_CHECKS | {"vocabulary.extend": "latest"}).words
+    assert words == [*(word if word in ("UNK", "hello") else "" for word in WORDS), "again"]
 
 
 @pytest.fixture
@@ -66,7 +67,8 @@ def test_a_rolled_back_workspace_of_format_1_lives_on(rolled_back, build, wordve
 
     assert wordvec("promote", "latest").returncode == 0
     text = "You say goodbye and I say hello.\n我们喜欢音乐。\nHello, world.\n"
-    assert build(text, {"vocabulary.extend": "latest"}).words[: len(first.words)] == first.words
+    # It continues unasked, and the four ids of the release that was rolled back go to no other word.
+    assert build(text).words == [*first.words, "", "", "", "", "world"]
     assert wordvec("promote", "previous").returncode == 0
     assert whole_latest(rolled_back.root) == first.id
 

@@ -5,7 +5,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from wordvec_tasks import Corpus, build_vocabulary, count_words, encode_tokens
-from wordvec_tasks.core.errors import DataError, SettingsError
+from wordvec_tasks.compute.ledger import Ledger
+from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.vocabulary import build
 from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 
@@ -44,14 +45,42 @@ def test_equals_the_naive_vocabulary_however_it_is_sharded(shards, options):
         assert rows(build_vocabulary(counted(*shards), VocabularySettings(**options))) == expected
 
 
-@given(st.lists(words, min_size=1), st.lists(words, min_size=1), options)
-def test_extending_keeps_every_id_and_is_idempotent(before, after, options):
-    earlier = [word for word, _ in naive.vocabulary(before, **options)]
-    assume(len(earlier) > bool(options["unk"]))
-    extended = rows(build_vocabulary(counted(after), VocabularySettings(**options), earlier))
-    assert extended == naive.vocabulary(after, **options, inherited=earlier)
-    assert [word for word, _ in extended][: len(earlier)] == earlier
-    assert rows(build_vocabulary(counted(after), VocabularySettings(**options), [w for w, _ in extended])) == extended
+@given(st.lists(st.tuples(st.lists(words, min_size=1), st.booleans()), min_size=2, max_size=6), options)
+def test_over_any_nights_and_rollbacks_an_id_names_one_word_and_the_vocabulary_stays_alive(nights, options):
+    settings, ledger, parent, named = VocabularySettings(**options), Ledger(b"key"), [], {}
+    first = bool(options["unk"])
+    for tokens, is_rolled_back in nights:
+        cold = naive.vocabulary(tokens, **options | {"order": "frequency"})
+        if len(cold) == first:
+            continue
+        table = rows(build_vocabulary(counted(tokens), settings, parent, ledger))
+        listed, live = [word for word, _ in table], {word: count for word, count in table[first:] if word}
+        assert all(named.setdefault(id, word) == word for id, word in enumerate(listed) if word)
+        assert len(set(named.values())) == len(named)
+        assert live == {word: tokens.count(word) for word in live}
+        assert all(live.values())
+        assert len(live) + first <= (options["size"] or len(table))
+        assert {word for word, _ in cold[first:][: len(cold) // 2]} <= live.keys()
+        assert sum(live.values()) >= sum(count for _, count in cold[first:]) - 0.01 * len(tokens)
+        ledger = ledger.with_words(listed)
+        assert rows(build_vocabulary(counted(tokens), settings, listed, ledger)) == table
+        assert rows(build_vocabulary(counted(tokens), settings, listed)) == table
+        parent = parent if is_rolled_back and parent else listed
+
+
+def test_a_word_near_the_cut_off_keeps_its_place_until_another_is_four_times_as_frequent():
+    def chosen(rival):
+        counts = pa.table({"word": ["the", "of", "old", "new"], "count": [90_000, 50_000, 10, rival]})
+        return build_vocabulary(counts, VocabularySettings(size=4), ["UNK", "the", "of", "old"])["word"].to_pylist()
+
+    assert chosen(40) == ["UNK", "the", "of", "old"]
+    assert chosen(41) == ["UNK", "the", "of", "", "new"]
+
+
+def test_ties_by_spelling_keep_the_same_words_and_spell_no_sentence():
+    tokens = ["the", "patient", "was", "the", "one", "diagnosed", "early"]
+    table = build_vocabulary(counted(tokens), VocabularySettings(size=5, ties="spelling"))
+    assert table["word"].to_pylist() == ["UNK", "the", "one", "patient", "was"]
 
 
 @given(shards, st.booleans())
@@ -77,11 +106,6 @@ def test_words_of_all_shards_may_pass_arrows_2_gb_string_limit():
 def test_a_vocabulary_with_no_word_is_refused():
     with pytest.raises(DataError, match=r"vocabulary\.min_count"):
         build_vocabulary(counted(["a", "b"]), VocabularySettings(min_count=2))
-
-
-def test_a_size_below_the_inherited_ids_is_refused():
-    with pytest.raises(SettingsError, match=r"vocabulary\.size"):
-        build_vocabulary(counted(["a"]), VocabularySettings(size=2), ["UNK", "a", "b"])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The facts that stages record about a corpus. They are stored as JSON, in the cache and in the manifest."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 
 class Notice(TypedDict):
@@ -29,6 +29,8 @@ class WordCount(TypedDict):
 class VocabularyStatistics(TypedDict):
     size: int
     """The number of ids."""
+    retired: NotRequired[int]
+    """Ids that name no word now."""
     unk: str
     mapping: str
     """The digest of the word list."""
@@ -38,6 +40,22 @@ class VocabularyStatistics(TypedDict):
     left_out: int
     """Words that were frequent enough, but for which there was no room."""
     most_frequent_left_out: list[WordCount]
+    entropy: NotRequired[float]
+    """Of the corpus's words, in bits."""
+    one_off_rate: NotRequired[float]
+    """The share of the tokens whose word occurs only once."""
+
+
+class Alignment(TypedDict):
+    """How the vectors relate to those of the parent release."""
+
+    aligned: bool
+    parent_cosine: float | None
+    """The median cosine of frequent words with their earlier vectors."""
+    reason: str | None
+    """Why the two cannot be compared."""
+    unrotated: str
+    """The digest of the vectors before they were rotated."""
 
 
 class Statistics(TypedDict, total=False):
@@ -52,6 +70,8 @@ class Statistics(TypedDict, total=False):
     vocabulary: VocabularyStatistics
     cells: int
     dimensions: int
+    alignment: Alignment
+    least_listed_count: int
     pairs: int
 
 

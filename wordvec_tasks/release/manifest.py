@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self, TypedDict
+from typing import Any, NotRequired, Self, TypedDict
 
 import orjson
 
@@ -11,7 +11,7 @@ from wordvec_tasks.core.errors import RUN_REPAIRS_IT, NewerFormatError, ReleaseE
 from wordvec_tasks.core.statistics import SourceRecord, Statistics
 from wordvec_tasks.store.keys import digest_of
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 REPORT = "report.html"
 MIRROR_POINTER = "latest.txt"
@@ -33,6 +33,8 @@ class IdMapping(TypedDict):
     """What was `latest` when it was built."""
     extends_previous: bool | None
     """Whether no id of that release names another word now."""
+    in_text_order: NotRequired[bool]
+    """Whether some words got their ids in their order of appearance. It is true where it is missing."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,10 @@ class Manifest:
         except (ValueError, KeyError, TypeError) as error:
             raise ReleaseError(f"the manifest at {where} is damaged ({error}){RUN_REPAIRS_IT}") from None
         return manifest
+
+
+def in_text_order(manifest: Manifest) -> bool:
+    return manifest.id_mapping is not None and manifest.id_mapping.get("in_text_order", True)
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -1,7 +1,7 @@
 """Words that came, went, were renumbered, or are used more or less often than they were."""
 
 from dataclasses import dataclass
-from operator import eq
+from itertools import zip_longest
 
 import numpy as np
 
@@ -45,11 +45,11 @@ class WordChanges:
 
 
 def compare_words(old: Model, new: Model, top: int = 20) -> WordChanges:
-    """Each list holds its `top` leaders. A word that `vocabulary.extend` keeps at count 0 is absent."""
+    """Each list holds its `top` leaders. A word whose id is retired is lost."""
     old_ids, new_ids = shared_ids(old, new)
     before, after = old.counts[old_ids], new.counts[new_ids]
     gained, lost = _present_except(new, new_ids[before > 0]), _present_except(old, old_ids[after > 0])
-    changed = len(old.words) - sum(map(eq, old.words, new.words))
+    changed = changed_ids(old, new)
 
     totals = int(old.counts.sum()), int(new.counts.sum())
     expected, significance = before * (totals[1] / totals[0]), log_likelihood_ratio(before, after, *totals).round(1)
@@ -63,6 +63,12 @@ def compare_words(old: Model, new: Model, top: int = 20) -> WordChanges:
     return WordChanges(
         not changed, changed, *totals_by_list, _counted(new, gained, top), _counted(old, lost, top), shifts
     )
+
+
+def changed_ids(old: Model, new: Model) -> int:
+    """How many of the old ids are gone, or name another word, or have lost their word to another id."""
+    pairs = zip_longest(old.words, new.words[: len(old.words)])
+    return sum(now != "" or then in new.word_to_id for then, now in pairs if then and then != now)
 
 
 def shared_ids(old: Model, new: Model) -> tuple[Longs, Longs]:

@@ -29,17 +29,6 @@ class ExecutionSettings(Section):
         return self
 
 
-class CheckSettings(Section):
-    """A release that fails a check is kept but does not become `latest`, and the run fails."""
-
-    max_token_drop: float | None = Field(default=0.5, ge=0, le=1)
-    """The share of `latest`'s tokens that may go missing, when it came from the same `ingest.sources`."""
-    max_unk_rate: float | None = Field(default=None, ge=0, le=1)
-    """The share of tokens that may lie outside the vocabulary."""
-    min_neighbor_overlap: float | None = Field(default=None, ge=0, le=1)
-    """The share of their top 10 neighbours that the 1,000 most frequent words must keep from such a `latest`."""
-
-
 class ScheduleSettings(Section):
     """When `wordvec serve` refreshes. With neither `cron` nor `interval`, runs are started from the UI."""
 

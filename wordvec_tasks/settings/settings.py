@@ -7,8 +7,9 @@ from pydantic import Field, field_validator, model_validator
 
 from wordvec_tasks.core.section import Location, Section
 from wordvec_tasks.core.urls import is_url
+from wordvec_tasks.settings.checks import CheckSettings
 from wordvec_tasks.settings.file import DEFAULT_WORKSPACE
-from wordvec_tasks.settings.operations import CheckSettings, ExecutionSettings, ScheduleSettings
+from wordvec_tasks.settings.operations import ExecutionSettings, ScheduleSettings
 from wordvec_tasks.settings.publish import PublishSettings
 from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings
 from wordvec_tasks.stages.ingest.settings import IngestSettings
@@ -25,7 +26,7 @@ _NOT_SHAPING: dict[str, Any] = {
     **dict.fromkeys(OPERATIONS, True),
     "ingest": {"sources"},
     "preprocess": {"stopwords", "dictionary"},
-    "vocabulary": {"extend"},
+    "vocabulary": {"extend", "ties"},
 }
 
 

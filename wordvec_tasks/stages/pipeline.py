@@ -1,5 +1,6 @@
 """Building the stages of the graph, and collecting their files under the names that they have in a release."""
 
+import time
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
@@ -15,7 +16,7 @@ from wordvec_tasks.store.artifact import Artifact
 
 class Pipeline:
     def __init__(self, build: Build) -> None:
-        self.build = build
+        self.build, self.began = build, time.monotonic()
         self.stages: list[Stage] = []
         """Those that are built."""
         self.files: dict[str, str] = {}

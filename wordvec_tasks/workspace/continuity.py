@@ -2,24 +2,45 @@
 
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from wordvec_tasks.core.errors import RUN_REPAIRS_IT, ReleaseError, SettingsError
+from wordvec_tasks.query.words import Words
+from wordvec_tasks.release.manifest import in_text_order
 from wordvec_tasks.release.paths import LATEST, Workspace
 from wordvec_tasks.release.reader import Reader
+from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.stages.base.build import Parent
 from wordvec_tasks.stages.graph import COOCCURRENCE, NEIGHBORS, STAGES, VOCABULARY
-from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
+from wordvec_tasks.stages.vocabulary.settings import AUTO, FRESH, VocabularySettings
 from wordvec_tasks.store.store import Store
-from wordvec_tasks.workspace.history import resolve
+from wordvec_tasks.workspace.history import History, resolve
+from wordvec_tasks.workspace.ledgers import ledger_of
+from wordvec_tasks.workspace.policies import Policies
+
+
+def with_continuity(settings: Settings, policies: Policies, is_deployed: bool) -> Settings:
+    """The settings, with what `auto` means for this run."""
+    extend, ties = settings.vocabulary.extend, settings.vocabulary.ties
+    if extend == AUTO and (is_deployed or policies.extend):
+        extend = LATEST
+    if ties == AUTO and (extend not in (AUTO, FRESH) or policies.extend or policies.mirror):
+        ties = "spelling"
+    vocabulary = settings.vocabulary.model_copy(update={"extend": extend, "ties": ties})
+    return settings.model_copy(update={"vocabulary": vocabulary})
 
 
 def find_parent(workspace: Workspace, settings: VocabularySettings) -> Parent | None:
     """The release that `vocabulary.extend` names."""
-    if settings.extend is None or (settings.extend == LATEST and workspace.latest_id() is None):
+    name = settings.extend
+    if name == LATEST and workspace.latest_id() is None:
+        # A first release that was held has handed out ids too.
+        name = (History(workspace).release_ids() or [FRESH])[-1]
+    if name in (AUTO, FRESH):
         return None
     try:
-        earlier = Reader.of_folder(workspace.releases / resolve(workspace, settings.extend))
+        earlier = Reader.of_folder(workspace.releases / resolve(workspace, name))
         if settings.extend == LATEST and VOCABULARY not in earlier.manifest.files:
             return None
         earlier.path(VOCABULARY)
@@ -31,7 +52,7 @@ def find_parent(workspace: Workspace, settings: VocabularySettings) -> Parent | 
             f"vocabulary.unk is {settings.unk!r}, but release {earlier.manifest.id}, whose ids are kept, has {unk!r}; "
             "use the same, or set vocabulary.extend=none to number the words again"
         )
-    return as_parent(earlier, workspace.store)
+    return replace(as_parent(earlier, workspace.store), ledger=partial(ledger_of, workspace, Words(earlier)))
 
 
 def as_parent(release: Reader, store: Store) -> Parent:
@@ -40,7 +61,7 @@ def as_parent(release: Reader, store: Store) -> Parent:
         if name in release.manifest.files and name not in (COOCCURRENCE, NEIGHBORS):
             with suppress(ReleaseError):
                 files[key] = into_store(release, name, store)
-    return Parent(files, release.manifest.statistics, release.settings)
+    return Parent(files, release.manifest.statistics, release.settings, in_text_order=in_text_order(release.manifest))
 
 
 def into_store(release: Reader, name: str, store: Store) -> str:

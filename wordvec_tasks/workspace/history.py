@@ -7,16 +7,20 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal, TypedDict
+from itertools import islice, pairwise
+from typing import Literal, NotRequired, TypedDict
 
 import orjson
 
 from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.release.paths import LATEST, PREVIOUS, Workspace
+from wordvec_tasks.workspace.figures import Figures
 from wordvec_tasks.workspace.status import statuses_of_format_1
 
 Action = Literal["published", "held", "rolled back"]
 Actor = Literal["run", "person"]
+
+_RECENT_RELEASES = 30
 
 
 class Entry(TypedDict):
@@ -26,6 +30,9 @@ class Entry(TypedDict):
     by: Actor
     time: float
     """In seconds since the epoch."""
+    figures: NotRequired[Figures]
+    starts_anew: NotRequired[bool]
+    """Whether the gates forget the releases before this one."""
 
 
 class History:
@@ -34,8 +41,9 @@ class History:
         self.entries: list[Entry] = []
         self.made: dict[str, Entry] = {}
         """Every release, with the last run that made it. The newest comes last."""
-        self.accepted: list[str] = []
-        """Those that were `latest` and were not rolled back, in that order. The last one is `latest` now."""
+        self.on_hold = False
+        """Whether the last change of `latest` was a rollback. Only a person publishes then."""
+        self._accepted: dict[str, Entry] = {}
         self.rolled_back: set[str] = set()
         for entry in self._read():
             self._apply(entry)
@@ -46,6 +54,11 @@ class History:
         latest = workspace.latest_id()
         if latest and self.accepted[-1:] != [latest] and (workspace.releases / latest).is_dir():
             self._add(latest, *(("rolled back", "person") if self.is_older(latest) else ("published", "run")))
+
+    @property
+    def accepted(self) -> list[str]:
+        """The releases that were `latest` and were not rolled back, in that order. The last one is `latest` now."""
+        return list(self._accepted)
 
     def release_ids(self) -> list[str]:
         """The releases that exist, oldest first."""
@@ -64,9 +77,24 @@ class History:
         made = [other for other in self.made if other in (id, self.accepted[-1])]
         return made == [id, self.accepted[-1]]
 
-    def record(self, id: str, action: Action, by: Actor) -> None:
-        """The caller holds the workspace's lock."""
-        self._add(id, action, by)
+    def baselines(self, latest: Figures) -> list[Figures]:
+        """The figures of the recent accepted releases that can be compared with those of `latest`, which come last."""
+        found = [latest]
+        for later, earlier in islice(pairwise(reversed(self._accepted.values())), _RECENT_RELEASES - 1):
+            figures = self.made.get(earlier["release"], earlier).get("figures", {})
+            if later.get("starts_anew") or figures.get("rules") != latest["rules"]:
+                break
+            found.insert(0, figures)
+        return found
+
+    def record(self, id: str, action: Action, by: Actor, figures: Figures | None = None, compared: bool = True) -> None:
+        """The caller holds the workspace's lock. A person who accepts a release also accepts how it differs."""
+        entry = Entry(release=id, action=action, by=by, time=time.time())
+        if figures:
+            entry["figures"] = figures
+        if action == "published" and (not compared or by == "person") and self.accepted[-1:] != [id]:
+            entry["starts_anew"] = True
+        self._apply(entry)
         self.save()
 
     def save(self) -> None:
@@ -89,13 +117,17 @@ class History:
         if entry["by"] == "run":
             self.made.pop(id, None)
             self.made[id] = entry
-        if entry["action"] == "rolled back":
-            left = self.accepted.index(id) if id in self.accepted else -1
-            self.rolled_back.update(self.accepted[left:])
-            del self.accepted[left:]
-        if entry["action"] != "held":
-            self.rolled_back.discard(id)
-            self.accepted = [*(other for other in self.accepted if other != id), id]
+        if entry["action"] == "held":
+            return
+        self.on_hold = entry["action"] == "rolled back"
+        self.rolled_back.discard(id)
+        if self.on_hold and id not in self._accepted and self._accepted:
+            self.rolled_back.add(self._accepted.popitem()[0])
+        while self.on_hold and id in self._accepted and next(reversed(self._accepted)) != id:
+            self.rolled_back.add(self._accepted.popitem()[0])
+        if next(reversed(self._accepted), None) != id:
+            self._accepted.pop(id, None)
+            self._accepted[id] = entry
 
     def _read(self) -> Iterator[Entry]:
         with suppress(FileNotFoundError):

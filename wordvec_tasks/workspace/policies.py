@@ -6,8 +6,9 @@ from typing import Self
 from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.core.urls import absolute, redact
 from wordvec_tasks.release.manifest import read_manifest
-from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.release.paths import LATEST, Workspace
 from wordvec_tasks.settings.settings import Settings
+from wordvec_tasks.stages.vocabulary.settings import AUTO, FRESH
 from wordvec_tasks.workspace.status import read_note, statuses_of_format_1, write_note
 
 
@@ -19,6 +20,7 @@ class Policies:
     """Where the workspace lay when it was given that mirror. A copy of it must not write there."""
     keep: int | None = None
     extend: str | None = None
+    """`vocabulary.extend`, once the workspace has continued."""
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
@@ -31,8 +33,9 @@ class Policies:
             policies = replace(policies, mirror=publish.to and absolute(publish.to), workspace=str(workspace.root))
         if "keep" in publish.model_fields_set:
             policies = replace(policies, keep=publish.keep)
-        if "extend" in settings.vocabulary.model_fields_set:
-            policies = replace(policies, extend=settings.vocabulary.extend)
+        # A fresh start happens once: the workspace then continues from the new release.
+        if (extend := settings.vocabulary.extend) != AUTO:
+            policies = replace(policies, extend=self.extend and LATEST if extend == FRESH else extend)
         return policies
 
     def save(self, workspace: Workspace) -> None:

@@ -1,8 +1,10 @@
 """From a finished build to a checked release, and perhaps to `latest`."""
 
+import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wordvec_tasks.core.errors import ReleaseError
@@ -13,18 +15,23 @@ from wordvec_tasks.release.manifest import REPORT, IdMapping
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.release.recording import manifest_of
-from wordvec_tasks.report.changes import Changes, diff
+from wordvec_tasks.report.changes import Changes, SourceChanges, diff
+from wordvec_tasks.report.frequency import changed_ids
 from wordvec_tasks.report.page import render_report
 from wordvec_tasks.settings.settings import Settings
 from wordvec_tasks.stages.graph import VOCABULARY
 from wordvec_tasks.stages.pipeline import Pipeline
-from wordvec_tasks.store.keys import digest_of
-from wordvec_tasks.store.parquet import read_table
+from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 from wordvec_tasks.workspace.assembling import drafting, relink
+from wordvec_tasks.workspace.figures import figures_of
 from wordvec_tasks.workspace.gates import run_checks
 from wordvec_tasks.workspace.history import History
+from wordvec_tasks.workspace.ledgers import ledger_of
 from wordvec_tasks.workspace.mending import keep_spares
+from wordvec_tasks.workspace.policies import Policies
 from wordvec_tasks.workspace.status import Status, read_status, write_note
+
+_NAMES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -39,45 +46,59 @@ class Verdict:
     extends_previous: bool | None
     """Whether every word of the previous release kept its id; None if there is nothing to compare."""
     same_sources: bool
-    """Whether the previous release came from the same `ingest.sources`."""
+    """Whether the checks compared the two: the workspace continues, or `ingest.sources` is the same."""
+    sources_changed: str
+    """Which sources differ from the previous release's, as a sentence; empty if none does."""
 
     def sentence(self) -> str:
         """What became of the release, for the terminal and the UI alike."""
-        if self.held:
-            return f"Release {self.release} is held, and latest is unchanged: {self.held}."
-        return f"Release {self.release} is {'still ' if self.release == self.previous else ''}latest."
+        if not self.held:
+            return f"Release {self.release} is {'still ' if self.release == self.previous else ''}latest."
+        found = f"Release {self.release} is held. {self.held}. {self.sources_changed}".strip()
+        return (
+            f"{found} `latest` is unchanged. If the release is right, accept it with `wordvec promote {self.release}`."
+        )
 
 
 def publish_release(
-    workspace: Workspace, built: Pipeline, settings: Settings, scheduled: bool
+    workspace: Workspace, built: Pipeline, settings: Settings, overrides_rollback: bool
 ) -> tuple[Verdict, Changes | None]:
-    """The caller holds the workspace's lock."""
+    """The caller holds the workspace's lock, and has saved its policies."""
     relink(workspace, set(built.files.values()))
     history, latest = History(workspace), workspace.latest_id()
     previous = _readable(workspace, latest)
-    manifest = manifest_of(built, settings, _id_mapping(built, previous))
+    manifest = manifest_of(built, settings)
     id, release = manifest.id, Model(Reader.of_store(manifest, workspace.store))
+    manifest = release.reader.manifest = replace(manifest, id_mapping=_id_mapping(built, release, previous))
     sources = _spellings(settings.ingest.sources)
     same_sources = previous is not None and not _known_spellings(workspace, previous).isdisjoint(sources)
-    checks = run_checks(release, previous if same_sources else None, settings.checks)
+    # Another corpus in a workspace that never continued is someone's trial, and no loss.
+    compared = previous if same_sources or Policies.of(workspace).extend else None
+    recent = history.baselines(figures_of(compared.manifest)) if compared else []
+    checks = run_checks(release, compared, recent, settings.checks)
     if latest not in (None, id) and previous is None:
-        checks.append(Check("latest_is_readable", 0, 1, False, f"the manifest of latest, {latest}, is damaged"))
+        checks.append(Check("latest_is_readable", 0, 1, False, f"The manifest of latest, {latest}, is damaged"))
     changes = diff(previous, release) if previous and previous.id != id else None
 
+    if built.build.parent and id != latest:
+        ledger_of(workspace, release)
     if not (_readable(workspace, id) and (workspace.releases / id / REPORT).exists()):
         with drafting(workspace, manifest) as draft:
-            (draft / REPORT).write_text(render_report(release, previous, checks, changes=changes), "utf-8")
+            (draft / REPORT).write_text(render_report(release, None, checks, changes=changes), "utf-8")
 
-    held = None if id == latest else _objection(release, previous, checks, scheduled and id in history.rolled_back)
+    held = None if id == latest else _objection(release, previous, checks, history.on_hold and not overrides_rollback)
     keep_spares(workspace, id)
     cache = sorted(built.build.engine.files - set(manifest.files.values()))
     write_note(workspace.status_file(id), Status(sources, cache, held))
     if held is None:
         workspace.point_latest_at(id)
-    if id != latest:
-        history.record(id, "held" if held else "published", "run")
+    if id != latest or (history.on_hold and overrides_rollback):
+        disk = sum(file.stat().st_size for file in os.scandir(workspace.store.objects))
+        figures = figures_of(manifest) | {"seconds": round(time.monotonic() - built.began, 2), "disk": disk}
+        history.record(id, "held" if held else "published", "run", figures, compared is not None)
     extends = manifest.id_mapping["extends_previous"] if manifest.id_mapping else None
-    return Verdict(id, checks, latest, held, extends, same_sources), changes
+    changed = _sources_changed(changes.sources) if changes else ""
+    return Verdict(id, checks, latest, held, extends, compared is not None, changed), changes
 
 
 def _readable(workspace: Workspace, id: str | None) -> Model | None:
@@ -86,18 +107,34 @@ def _readable(workspace: Workspace, id: str | None) -> Model | None:
     return None
 
 
-def _id_mapping(built: Pipeline, previous: Model | None) -> IdMapping | None:
+def _id_mapping(built: Pipeline, release: Model, previous: Model | None) -> IdMapping | None:
     if VOCABULARY not in built.files:
         return None
-    build = built.build
-    inherited = build.parent.statistics["vocabulary"]["size"] if build.parent else 0
-    digest = build.statistics["vocabulary"]["mapping"]
-    if previous is None or previous.manifest.id_mapping is None:
-        return IdMapping(digest=digest, inherited=inherited, previous=None, extends_previous=None)
-    words = read_table(build.runtime.store.path(built.files[VOCABULARY]), ["word"])["word"]
-    start = words[: previous.manifest.statistics["vocabulary"]["size"]].to_pylist()
-    extends = digest_of(start) == previous.manifest.id_mapping["digest"]
-    return IdMapping(digest=digest, inherited=inherited, previous=previous.id, extends_previous=extends)
+    parent, settings = built.build.parent, built.build.section(VocabularySettings)
+    mapping = IdMapping(
+        digest=release.manifest.statistics["vocabulary"]["mapping"],
+        inherited=parent.statistics["vocabulary"]["size"] if parent else 0,
+        previous=None,
+        extends_previous=None,
+        in_text_order=settings.order == "first_seen"
+        or settings.ties != "spelling"
+        or bool(parent and parent.in_text_order),
+    )
+    if previous and (earlier := previous.manifest.id_mapping):
+        mapping["previous"] = previous.id
+        with suppress(ReleaseError):
+            mapping["extends_previous"] = earlier["digest"] == mapping["digest"] or not changed_ids(previous, release)
+    return mapping
+
+
+def _sources_changed(sources: SourceChanges) -> str:
+    kinds = {"missing": sources.removed, "changed": sources.changed, "new": sources.added}
+    listed = [
+        f"{len(names):,} {kind} ({', '.join(names[:_NAMES_SHOWN])}{', …' * (len(names) > _NAMES_SHOWN)})"
+        for kind, names in kinds.items()
+        if names
+    ]
+    return f"Sources: {', '.join(listed)}." if listed else ""
 
 
 def _spellings(locations: Sequence[str]) -> list[str]:
@@ -110,10 +147,9 @@ def _known_spellings(workspace: Workspace, release: Model) -> set[str]:
     return {*read_status(workspace, release.id).sources, _spellings(release.settings.ingest.sources)[0]}
 
 
-def _objection(release: Model, previous: Model | None, checks: list[Check], rolled_back: bool) -> str | None:
+def _objection(release: Model, previous: Model | None, checks: list[Check], on_hold: bool) -> str | None:
     if failed := [str(check) for check in checks if not check.passed]:
-        return "; ".join(failed)
+        return ". ".join(failed)
     if previous and (lacking := [name for name in previous.manifest.stages if name not in release.manifest.stages]):
-        return f"it lacks stages that latest has ({', '.join(lacking)})"
-    # The next tick must not undo a rollback. A manual run overrides it.
-    return "it was rolled back" if rolled_back else None
+        return f"It lacks stages that latest has ({', '.join(lacking)})"
+    return "The workspace was rolled back, so only `wordvec run` and `wordvec promote` publish" if on_hold else None

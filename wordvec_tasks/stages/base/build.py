@@ -1,10 +1,11 @@
 """What a stage's `run` is given besides its inputs."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wordvec_tasks.compute.ledger import Ledger
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.core.section import Kind, Section
 from wordvec_tasks.core.statistics import SourceRecord, Statistics
@@ -20,6 +21,9 @@ class Parent:
     """The digests of its undamaged single files, which are in the store, by their names in an artifact."""
     statistics: Statistics
     settings: Section
+    in_text_order: bool = True
+    ledger: Callable[[], Ledger] | None = None
+    """Reads the ids that its workspace has handed out."""
 
 
 @dataclass

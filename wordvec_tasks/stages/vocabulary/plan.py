@@ -2,12 +2,17 @@
 
 from wordvec_tasks.stages.base.build import Build
 from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
-from wordvec_tasks.stages.vocabulary.task import Vocabulary, choose_vocabulary
+from wordvec_tasks.stages.vocabulary.task import Vocabulary, choose_vocabulary, find_settled
 from wordvec_tasks.store.artifact import Artifact
 
 
 def run(build: Build, tokens: list[Artifact]) -> list[Vocabulary]:
-    words, inherited = [shard["words"] for shard in tokens], build.parent.files["vocabulary"] if build.parent else None
-    vocabulary = build.engine.submit("", choose_vocabulary, words, build.section(VocabularySettings), inherited)()
+    words, settings = [shard["words"] for shard in tokens], build.section(VocabularySettings)
+    parent = ledger = None
+    if build.parent:
+        parent = Artifact({"vocabulary": build.parent.files["vocabulary"]}, build.parent.statistics["vocabulary"])
+        if build.parent.ledger and not find_settled(build.runtime, words, settings, parent):
+            ledger = build.parent.ledger()
+    vocabulary = build.engine.submit("", choose_vocabulary, words, settings, parent, ledger)()
     build.statistics["vocabulary"] = vocabulary.stats
     return [vocabulary]

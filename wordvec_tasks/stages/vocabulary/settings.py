@@ -1,23 +1,34 @@
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from wordvec_tasks.core.section import Section
+
+AUTO, FRESH = "auto", "none"
 
 
 class VocabularySettings(Section):
     """Which words get an id."""
 
     size: int = Field(default=50_000, ge=0, lt=2**31)
-    """Ids in all, UNK included; 0 for no limit. The most frequent words get them."""
+    """The most words that have an id, UNK included; 0 for no limit. Retired ids do not count."""
     min_count: int = Field(default=1, ge=1, lt=2**63)
     """A rarer word gets no id."""
     order: Literal["frequency", "first_seen"] = "frequency"
-    """`frequency`: count descending, ties by first appearance. `first_seen`: by first appearance."""
+    """`frequency`: the most frequent word first. `first_seen`: by first appearance."""
+    ties: Literal["auto", "appearance", "spelling"] = "auto"
+    """The order of equally frequent words. Rare words in order of `appearance` can spell a sentence, so `auto` is
+    `spelling` if the workspace continues or has a mirror."""
     unk: str = "UNK"
     """The word at id 0, which stands for every token outside the vocabulary. `""`: such tokens are removed."""
-    extend: str | None = None
-    """A release id, or `latest`. Its words keep their ids, even at count 0; new words are appended up to `size`."""
+    extend: str = AUTO
+    """`latest` or a release id: keep its ids, and keep the vectors comparable with its own. `none`: start afresh.
+    `auto` is `latest` under `serve` or a deployment, and in a workspace that has continued before."""
+
+    @field_validator("extend", mode="before")
+    @classmethod
+    def _is_unset(cls, extend: object) -> object:
+        return AUTO if extend is None else extend or FRESH
 
     @model_validator(mode="after")
     def _has_room_for_a_word(self) -> Self:

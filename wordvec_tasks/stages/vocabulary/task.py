@@ -1,10 +1,11 @@
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wordvec_tasks.compute.arrays import Longs
+from wordvec_tasks.compute.ledger import Ledger
 from wordvec_tasks.compute.threads import stream
 from wordvec_tasks.core.statistics import VocabularyStatistics
 from wordvec_tasks.stages.vocabulary.build import build_vocabulary, left_out, sum_counts
@@ -20,25 +21,29 @@ Vocabulary = Artifact[VocabularyStatistics]
 
 
 def choose_vocabulary(
-    runtime: Runtime, words: list[str], settings: VocabularySettings, inherited: str | None = None
+    runtime: Runtime,
+    words: list[str],
+    settings: VocabularySettings,
+    parent: Vocabulary | None = None,
+    ledger: Ledger | None = None,
 ) -> Vocabulary:
-    """From the shards' `words` files to the file `vocabulary`. The words of the `inherited` one keep their ids."""
-    earlier = read_table(runtime.store.path(inherited), ["word"])["word"].to_pylist() if inherited else []
+    """From the shards' `words` files to the file `vocabulary`. The words of `parent` and `ledger` keep their ids."""
     settings = settings.without("extend")
-    made = _choose(runtime, words, settings, Keyed(earlier, digest_of(earlier)))
-    # Extending a vocabulary with the same corpus changes nothing, so the next unchanged run is a hit too.
-    runtime.store.cached(_choose.key(words, settings, Keyed((), made.stats["mapping"])), lambda: made)
+    if parent and (settled := find_settled(runtime, words, settings, parent)):
+        return settled
+    made = _choose(
+        runtime, words, settings, _word_list(parent), Keyed(ledger, ledger and digest_of(ledger.digests.hex()))
+    )
+    runtime.store.cached(_choose.key(words, settings, _word_list(made), Keyed(None, None)), lambda: made)
     return made
 
 
-@cached
-def _choose(
-    runtime: Runtime, words: list[str], settings: VocabularySettings, earlier: Keyed[Sequence[str]]
-) -> Vocabulary:
-    word_counts = sum_counts(stream(read_table, map(runtime.store.path, words), runtime.workers))
-    vocabulary = build_vocabulary(word_counts, settings, earlier.value)
-    file = runtime.store.put(lambda path: write_table(path, vocabulary, **UNCOMPRESSED))
-    return Artifact({"vocabulary": file}, _statistics(word_counts, vocabulary, settings))
+def find_settled(
+    runtime: Runtime, words: list[str], settings: VocabularySettings, parent: Vocabulary
+) -> Vocabulary | None:
+    """A vocabulary that was chosen from these very words stays as it is, whatever ids were handed out since."""
+    found = runtime.store.find(_choose.key(words, settings.without("extend"), _word_list(parent), Keyed(None, None)))
+    return found if found and found.stats["mapping"] == parent.stats["mapping"] else None
 
 
 def read_counts(vocabulary: Path) -> Longs:
@@ -46,18 +51,42 @@ def read_counts(vocabulary: Path) -> Longs:
     return counts
 
 
+def _word_list(vocabulary: Vocabulary | None) -> Keyed[str | None]:
+    return Keyed(vocabulary["vocabulary"], vocabulary.stats["mapping"]) if vocabulary else Keyed(None, None)
+
+
+@cached
+def _choose(
+    runtime: Runtime,
+    words: list[str],
+    settings: VocabularySettings,
+    parent: Keyed[str | None],
+    ledger: Keyed[Ledger | None],
+) -> Vocabulary:
+    store = runtime.store
+    inherited = read_table(store.path(parent.value), ["word"])["word"].to_pylist() if parent.value else []
+    word_counts = sum_counts(stream(read_table, map(store.path, words), runtime.workers))
+    vocabulary = build_vocabulary(word_counts, settings, inherited, ledger.value)
+    file = store.put(lambda path: write_table(path, vocabulary, **UNCOMPRESSED))
+    return Artifact({"vocabulary": file}, _statistics(word_counts, vocabulary, settings))
+
+
 def _statistics(word_counts: pa.Table, vocabulary: pa.Table, settings: VocabularySettings) -> VocabularyStatistics:
-    tokens = int(word_counts["count"].to_numpy().sum())
-    outside = tokens - int(vocabulary["count"].to_numpy()[bool(settings.unk) :].sum())
+    counts, by_id = word_counts["count"].to_numpy(), vocabulary["count"].to_numpy()[bool(settings.unk) :]
+    tokens, outside = int(counts.sum()), int(counts.sum() - by_id.sum())
     missed = left_out(word_counts, vocabulary, settings.min_count)
-    most_missed = missed.take(np.argsort(-missed["count"].to_numpy(), kind="stable")[:_LEFT_OUT_LISTED])
+    # Ties go by spelling, since rare words in their order of appearance can spell a sentence.
+    leaders = pc.select_k_unstable(missed, _LEFT_OUT_LISTED, [("count", "descending"), ("word", "ascending")])
     return {
         "size": len(vocabulary),
+        "retired": int(np.count_nonzero(by_id == 0)),
         "unk": settings.unk,
         "mapping": digest_of(vocabulary["word"].to_pylist()),
         "distinct_words": len(word_counts),
         "unknown_tokens": outside,
         "unk_rate": outside / tokens,
         "left_out": len(missed),
-        "most_frequent_left_out": most_missed.to_pylist(),
+        "most_frequent_left_out": missed.take(leaders).to_pylist(),
+        "entropy": round(float(np.log2(tokens) - (counts * np.log2(counts)).sum() / tokens), 4),
+        "one_off_rate": int(np.count_nonzero(counts == 1)) / tokens,
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.settings.settings import Settings
+from wordvec_tasks.stages.ingest.settings import require_table_settings_used
 from wordvec_tasks.stages.ingest.task import find_cached, find_sources, preview
 from wordvec_tasks.stages.preprocess.lexicon import read_lexicon
 from wordvec_tasks.stages.preprocess.rules import split_text
@@ -20,13 +21,14 @@ _SOURCES_SHOWN = 50
 
 def show_plan(settings: Settings, json: bool) -> None:
     sources = list(_describe_sources(settings))
+    read = [source for source in sources if not source.get("reason")]
+    require_table_settings_used(settings.ingest, ((source["name"], source["format"]) for source in read))
     if json:
         print_json({"sources": sources})
         return
     print_table(
         map(_row, sources[:_SOURCES_SHOWN]), ["source", "format", "encoding", "document", "field", "cached", "tokens"]
     )
-    read = [source for source in sources if not source.get("reason")]
     more = " --json lists them all." if len(sources) > _SOURCES_SHOWN else ""
     cached = sum(source["cached"] for source in read)
     print(f"\n{len(read):,} to read, {cached:,} of them cached; {len(sources) - len(read):,} left out.{more}")

@@ -88,3 +88,33 @@ def test_a_sentence_on_each_line_is_not_prose(lines):
 
 def test_only_line_feeds_and_returns_end_lines(texts_of):
     assert texts_of("a.txt", "a\u2028b\x85c\fd\re\r\nf") == ["a\u2028b\x85c\fd", "e", "f"]
+
+
+@pytest.mark.parametrize("title", ["", "MILL PAYS DIVIDEND\n"])
+@pytest.mark.parametrize("indent", ["", "  "])
+@pytest.mark.parametrize("count", range(2, 8))
+def test_short_wrapped_stories_are_judged_like_long_ones(title, indent, count):
+    paragraphs = [
+        textwrap.fill(sentence, 62, initial_indent=indent + "    " * bool(number), subsequent_indent=indent)
+        for number, sentence in enumerate(sentences(count, 14, 24))
+    ]
+    assert is_hard_wrapped(title + paragraphs[0])
+    assert is_hard_wrapped(title + "\n".join([*paragraphs, f"{indent}    It gave no reason."]))
+
+
+@pytest.mark.parametrize("count", range(2, 12))
+def test_a_few_sentences_or_lines_of_tokens_are_not_prose(count):
+    assert not is_hard_wrapped("\n".join(sentences(count, 9, 12)))
+    assert not is_hard_wrapped("\n".join(line.lower().rstrip(".") for line in sentences(count, 9, 12)))
+
+
+@pytest.mark.parametrize("copies", [200, 100_000])
+@pytest.mark.parametrize(("name", "form"), [("a.txt", "one\n{}\ntwo"), ("a.csv", "text\none\n{}\ntwo")])
+def test_a_token_that_fills_a_row_is_dropped_and_counted(small_parts, stage, save, name, form, copies):
+    [artifact] = stage.run(save(name, form.format("see " + "QUJD" * copies + " here")))
+    assert " ".join(stage.texts(artifact)).split() == ["one", "see", "here", "two"]
+    assert (artifact.stats["documents"], artifact.stats["dropped"]) == (3, {"long_token": 1})
+
+
+def test_chinese_with_no_punctuation_is_cut_but_not_lost(small_parts, texts_of):
+    assert "".join(texts_of("a.txt", "山高水长" * 500)) == "山高水长" * 500

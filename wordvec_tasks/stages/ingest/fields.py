@@ -1,16 +1,14 @@
 """Finding the column or key that holds the text."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
-from wordvec_tasks.core.decoding import BLOCK_BYTES
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.ingest.reading import Reading
-from wordvec_tasks.stages.ingest.streams import END, run_of
 
 SAMPLE_RECORDS = 200
+ANY_KEY = "*"
+"""In a field's name, this stands for each key of a JSON file's top-level object that holds records."""
 
 _USUAL_NAMES = {
     *("text", "content", "contents", "body", "document", "article", "sentence", "paragraph", "passage"),
@@ -18,8 +16,8 @@ _USUAL_NAMES = {
 }
 _LETTER = re.compile(r"[^\W\d_]")
 _PROSE = re.compile(r"[^\W\d_]\W*\s\W*[^\W\d_]|[\u3400-\u9fff]{2}")
+_LABEL = re.compile(r"[^\s\u3000-\u9fff]*$|[^\s，。！？]{0,4}$|[\W\d]*(?:[AP]M)?$")
 _CLEAR_LEAD = 4
-_SAMPLE_CHARACTERS = 1 << 20
 
 
 def plain_name(name: str) -> str:
@@ -31,13 +29,20 @@ def names_text(name: str, given: str | None) -> bool:
     return plain_name(name) == plain_name(given) if given else plain_name(name) in _USUAL_NAMES
 
 
+def is_given(name: str, given: str) -> bool:
+    """Whether this is the field that the user named, who need not write ANY_KEY."""
+    return names_text(name, given) or names_text(name.removeprefix(f"{ANY_KEY}."), given)
+
+
 def choose_field(samples: Mapping[str, Sequence[str]], reading: Reading) -> str:
     """The field that was asked for or, judging by names and sample values, the one that clearly holds the text."""
     given = reading.settings.text_field
     if given is not None and given in samples:
         return given
     named = [name for name in samples if plain_name(name) == plain_name(given or "text")]
-    if given and not named:
+    if given and not (named := named or [name for name in samples if is_given(name, given)]):
+        if reading.format in ("csv", "tsv") and given.isdecimal() and 0 < int(given) <= len(samples):
+            return list(samples)[int(given) - 1]
         raise missing_field(reading, samples)
     if len(named) == 1 or len(samples) == 1:
         return (named or list(samples))[0]
@@ -56,73 +61,28 @@ def choose_field(samples: Mapping[str, Sequence[str]], reading: Reading) -> str:
 
 
 def prose_in(texts: Sequence[str]) -> float:
-    """The length of the values of several words, discounted where those are the exception."""
-    lengths = [len(text) for text in texts if _PROSE.search(text[:200])]
-    return sum(lengths) * len(lengths) / max(1, sum(map(bool, texts)))
+    """The length of the different values of several words, discounted where those are the exception."""
+    distinct = set(texts) - {""}
+    lengths = [len(text) for text in distinct if _PROSE.search(text[:200])]
+    return sum(lengths) * len(lengths) / max(1, len(distinct))
+
+
+def holds_labels(texts: Sequence[str]) -> bool:
+    """Whether nearly all the values are single words or numbers, as ids, dates and labels are."""
+    return 5 * sum(not _LABEL.match(text.strip()[:200]) for text in texts[1:] or texts) < len(texts[1:] or texts)
+
+
+def has_label_column(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether these rows of equal length are text with ids or labels, rather than words or parallel sentences."""
+    columns = [column for column in zip(*rows, strict=True) if any(map(str.strip, column))]
+    labels = [column for column in columns if holds_labels(column)]
+    worded = [column for column in columns if 2 * sum(bool(_LETTER.search(cell)) for cell in column) > len(column)]
+    return 0 < len(labels) < len(columns) or 1 == len(worded) < len(columns)
 
 
 def missing_field(reading: Reading, names: Iterable[str]) -> DataError:
     wanted = reading.settings.text_field
     return DataError(f"{reading.name} has no field {wanted!r}. Set ingest.text_field to one of: {_listed(names)}.")
-
-
-def read_records(records: Iterator[Any], reading: Reading) -> Iterator[bytes]:
-    """The text of records, which may be nested."""
-    first, samples = _sample(records)
-    if not first:
-        return
-    # A field that was asked for may first appear after the sample.
-    given = reading.settings.text_field
-    late = given and not any(names_text(name, given) for name in samples)
-    field = given if given and late else choose_field(samples, reading)
-    reading.text_field = field or None
-    run, seen = bytearray(), False
-    for record in chain(first, records):
-        if type(record) is dict and type(text := record.get(field)) is str:
-            run += text.encode()
-            run += END
-        elif texts := [text for name, text in _leaves(record) if name == field]:
-            run += run_of(texts)
-        else:
-            reading.dropped["no_text_field"] += 1
-            continue
-        seen = True
-        if len(run) >= BLOCK_BYTES:
-            yield bytes(run)
-            run.clear()
-    if not seen:
-        raise missing_field(reading, samples)
-    yield bytes(run)
-
-
-def _sample(records: Iterator[Any]) -> tuple[list[Any], dict[str, list[str]]]:
-    first, length = [], 0
-    samples: dict[str, list[str]] = {}
-    for record in records:
-        first.append(record)
-        for name, text in _leaves(record):
-            samples.setdefault(name, []).append(text)
-            length += len(name) + len(text)
-        if len(first) >= SAMPLE_RECORDS or length > _SAMPLE_CHARACTERS:
-            break
-    return first, samples
-
-
-def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """Each value as text, under its dotted name. A list of strings is one text, already split into words."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _leaves(inner, f"{name}.{key}" if name else key)
-    elif isinstance(value, list):
-        if all(isinstance(item, str) for item in value):
-            yield name, " ".join(value)
-        else:
-            # A record that is a list of mixed values is a row, whose columns go by their number.
-            for number, item in enumerate(value, 1):
-                yield from _leaves(item, name if name or isinstance(item, dict | list) else str(number))
-    else:
-        # pandas writes a missing value as NaN, which differs from itself.
-        yield name, "" if value is None or value != value else str(value)
 
 
 def _listed(names: Iterable[str]) -> str:

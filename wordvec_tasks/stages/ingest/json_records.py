@@ -1,37 +1,48 @@
 """JSON Lines and JSON files to records."""
 
 import codecs
+import json
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
-import ijson
 from pydantic_core import from_json
 
+from wordvec_tasks.core.decoding import BLOCK_BYTES
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.ingest import limits
-from wordvec_tasks.stages.ingest.fields import prose_in
+from wordvec_tasks.stages.ingest.fields import ANY_KEY, names_text, prose_in
 from wordvec_tasks.stages.ingest.reading import TOO_LONG, Reading
 from wordvec_tasks.stages.ingest.streams import whole_lines
 
 # Strings that are no longer than this on average are the words of one text, as in segmented Chinese.
 _WORD_LENGTH = 4
+_SPLITS = ("train", "test", "dev", "val", "valid", "validation", "eval")
+_GAP = re.compile(r"[ \t\n\ufeff]*")
+_COMMA = re.compile(r",[ \t\n]*")
+# An error this near the end of what has been read may only mean that a number or a word such as `true` is cut.
+_NEAR_THE_END = 32
+_decode = json.JSONDecoder().raw_decode
 
 
 def starts_with_record(head: bytes) -> bool:
     """Whether the first line is a whole JSON object."""
     line = head.lstrip().partition(b"\n")[0]
     try:
-        return line.startswith(b"{") and bool(from_json(line))
-    except ValueError:
+        return line.startswith(b"{") and bool(json.loads(line))
+    except (ValueError, RecursionError):
         return False
 
 
 def begins_as_json(head: bytes) -> bool:
     """Whether a file's first bytes are JSON as far as they go. Text may open with a snippet that only looks like it."""
+    text = head.decode(errors="ignore").strip()
     try:
-        ijson.basic_parse_coro(ijson.sendable_list(), multiple_values=True).send(head)
-    except (ijson.JSONError, ValueError, ArithmeticError, SystemError):
-        return False
+        while text:
+            text = text[_decode(text)[1] :].lstrip()
+    except (ValueError, RecursionError) as error:
+        return len(head) >= BLOCK_BYTES and _is_cut_off(error)
     return True
 
 
@@ -45,107 +56,155 @@ def json_lines(blocks: Iterable[bytes], reading: Reading) -> Iterator[Any]:
         for line in block.split(b"\n")[:-1]:
             number += 1
             try:
-                # Unlike orjson, this takes the NaN that Python writes. Files joined by `cat` keep their marks.
-                yield from_json(line.removeprefix(codecs.BOM_UTF8), cache_strings="keys")
+                record = from_json(line, cache_strings="keys")
             except ValueError as error:
-                if line.strip():
+                if not line.strip():
+                    continue
+                try:
+                    # Slower, but it takes half an emoji, and the byte-order marks of files that `cat` joined.
+                    record = json.loads(line)
+                except (ValueError, RecursionError):
                     reading.reject(f"line {number}", f"not valid JSON ({str(error).replace('line 1 ', '')})")
-
-
-def _as_column(value: Any) -> Any:
-    """A top-level object may hold a table by column: a list of texts, or the texts by row number as pandas saves it."""
-    if isinstance(value, dict) and value and all(map(str.isdecimal, value)):
-        return [[cell] for cell in value.values()]
-    cells = value if isinstance(value, list) else []
-    if prose_in([cell for cell in cells if isinstance(cell, str)]) > _WORD_LENGTH * len(cells):
-        return [[cell] for cell in value]
-    return value
+                    continue
+            yield record
 
 
 class JsonFile:
-    """Streams the items of a top-level array, of the arrays of objects in a top-level object, or whole objects."""
+    """Streams the items of a top-level array, the records inside a top-level object, or whole objects."""
 
     def __init__(self, blocks: Iterable[bytes], reading: Reading) -> None:
         self._name = reading.name
-        self._events = self._parse(blocks)
-        self._line = 1
-        self._record_bytes = 0
+        self._given = reading.settings.text_field
+        self._blocks = codecs.iterdecode(blocks, "utf-8")
+        self._text = ""
+        self._at = 0
+        self._lines_before = 0
+        self._held = 0
+        """How much has been read since the last record."""
 
     def __iter__(self) -> Iterator[Any]:
-        for event, value in self._events:
-            if event == "start_array":
-                records = self._items(1)
-            else:
-                records = self._members() if event == "start_map" else iter([value])
-            for record in records:
+        while start := self._peek():
+            for record in self._items() if start == "[" else self._members() if start == "{" else [self._value()]:
                 yield record
-                self._record_bytes = 0
+                self._held = 0
 
     def _members(self) -> Iterator[dict[str, Any]]:
+        """Records lie in arrays such as `train` and `test`, or under their ids. They all go under one name."""
         rest: dict[str, Any] = {}
-        for event, key in self._events:
-            if event == "end_map":
-                break
-            event, value = next(self._events)
-            if event != "start_array":
-                rest[key] = self._value(event, value, 1)
+        for _ in self._entries("}"):
+            key = str(self._value())
+            self._take(":")
+            name = key if f"{self._given}.".startswith(f"{key}.") else ANY_KEY
+            if self._peek() != "[":
+                value = self._value()
+                if self._is_record(key, value):
+                    yield {name: value}
+                else:
+                    rest[key] = value
                 continue
-            for item in self._items(2):
-                if isinstance(item, dict):
-                    yield {key: item}
+            for item in self._items():
+                if key == "data" and isinstance(item, list) and len(item) == len(rest.get("columns") or ()):
+                    # This is pandas' `split` layout.
+                    rest.pop("index", None)
+                    yield dict(zip(map(str, rest["columns"]), item, strict=True))
+                elif isinstance(item, dict) or key in _SPLITS:
+                    yield {name: item}
                 else:
                     rest.setdefault(key, []).append(item)
-        if rest:
-            yield {key: _as_column(value) for key, value in rest.items()}
+        if rest.keys() - {"columns"}:
+            yield {key: self._as_column(key, value) for key, value in rest.items()}
 
-    def _items(self, depth: int) -> Iterator[Any]:
-        for event, value in self._events:
-            if event == "end_array":
-                return
-            yield self._value(event, value, depth)
+    def _is_record(self, key: str, value: Any) -> bool:
+        if not isinstance(value, dict):
+            return key.isdecimal()
+        has_text = any(names_text(name, self._given) and isinstance(value[name], str) for name in value)
+        return has_text or (key.isdecimal() and not all(map(str.isdecimal, value)))
 
-    def _value(self, event: str, value: Any, depth: int) -> Any:
-        """ijson's own builder has no limit on depth, and takes memory with the square of it."""
-        if depth > limits.JSON_DEPTH:
-            raise self._refusal(f"values are nested more than {limits.JSON_DEPTH} deep")
-        if event == "start_array":
-            return list(self._items(depth + 1))
-        if event != "start_map":
-            return value
-        members = {}
-        for event, key in self._events:
-            if event == "end_map":
+    def _as_column(self, key: str, value: Any) -> Any:
+        """A table may be saved by column: as a list of texts, or as the texts by row name, as pandas does."""
+        if isinstance(value, dict) and value:
+            by_row = all(map(str.isdecimal, value)) or (names_text(key, self._given or "text") and len(value) > 1)
+            return [[cell] for cell in value.values()] if by_row else value
+        cells = value if isinstance(value, list) else []
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        return [[cell] for cell in cells] if prose_in(texts) > _WORD_LENGTH * len(set(texts)) else value
+
+    def _items(self) -> Iterator[Any]:
+        for _ in self._entries("]"):
+            yield self._value()
+            # The usual case needs none of the checks: a comma, and then a whole value far from the end.
+            text = self._text
+            with suppress(ValueError, RecursionError):
+                while comma := _COMMA.match(text, self._at):
+                    value, end = _decode(text, comma.end())
+                    if end >= len(text) - _NEAR_THE_END:
+                        break
+                    self._at = end
+                    yield value
+
+    def _entries(self, closing: str) -> Iterator[None]:
+        """Stop before each entry of the array or object that starts here."""
+        self._at += 1
+        if self._peek() != closing:
+            yield
+            while self._take("," + closing) == ",":
+                yield
+        else:
+            self._at += 1
+
+    def _take(self, marks: str) -> str:
+        mark = self._peek()
+        if not mark or mark not in marks:
+            raise self._refusal(f"not valid JSON (expecting {' or '.join(map(repr, marks))})", self._at)
+        self._at += 1
+        return mark
+
+    def _peek(self) -> str:
+        """The next character that is not white space, or nothing at the end."""
+        while (mark := self._text[self._at : self._at + 1]) in " \t\n\ufeff":
+            if mark:
+                self._at = _GAP.match(self._text, self._at).end()  # type: ignore[union-attr]
+            elif not self._read_more():
                 break
-            event, value = next(self._events)
-            members[key] = value if event == "string" else self._value(event, value, depth + 1)
-        return members
+        return mark
 
-    def _parse(self, blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
-        events = ijson.sendable_list()
-        parser = ijson.basic_parse_coro(events, multiple_values=True)
-        pending = bytearray()
-        try:
-            for block in blocks:
-                self._record_bytes += len(block)
-                if self._record_bytes > limits.RECORD_BYTES:
-                    raise self._refusal(TOO_LONG)
-                pending += block
-                # The parser scans an unfinished string anew with each block, so longer records get larger blocks.
-                if pending and 2 * len(pending) >= self._record_bytes:
-                    parser.send(bytes(pending))
-                    yield from events
-                    events.clear()
-                    self._line += pending.count(b"\n")
-                    pending.clear()
-            parser.send(bytes(pending) + b" ")
-            parser.close()
-            yield from events
-        except DataError:
-            raise
-        # The C parser reports a number of thousands of digits as a SystemError.
-        except (ijson.JSONError, ValueError, ArithmeticError, SystemError) as error:
-            detail = " ".join(str(error.__cause__ or error).replace("(right here) ------^", "").split())
-            raise self._refusal(f"not valid JSON ({detail[:200]})") from None
+    def _value(self) -> Any:
+        self._peek()
+        while True:
+            try:
+                value, end = _decode(self._text, self._at)
+            except RecursionError:
+                raise self._refusal("values are nested too deeply", self._at) from None
+            except ValueError as error:
+                if not (_is_cut_off(error) and self._read_more()):
+                    problem = f"not valid JSON ({getattr(error, 'msg', 'a number is too long')})"
+                    raise self._refusal(problem, getattr(error, "pos", self._at)) from None
+            else:
+                if end < len(self._text) - _NEAR_THE_END or not self._read_more():
+                    self._at = end
+                    return value
 
-    def _refusal(self, problem: str) -> DataError:
-        return DataError(f"{self._name}, at or after line {self._line}: {problem}. Mend it, or save it as JSON Lines.")
+    def _read_more(self) -> bool:
+        """Double what is unread, so that a long record is parsed only a few times."""
+        more, wanted = [], len(self._text) - self._at
+        for block in self._blocks:
+            more.append(block)
+            self._held += len(block)
+            if self._held > limits.RECORD_BYTES:
+                raise self._refusal(TOO_LONG, self._at)
+            if (wanted := wanted - len(block)) < 0:
+                break
+        if more:
+            self._lines_before += self._text.count("\n", 0, self._at)
+            self._text, self._at = "".join([self._text[self._at :], *more]), 0
+        return bool(more)
+
+    def _refusal(self, problem: str, at: int) -> DataError:
+        line = self._lines_before + self._text.count("\n", 0, at) + 1
+        return DataError(f"{self._name}, line {line}: {problem}. Fix it, or save it as JSON Lines.")
+
+
+def _is_cut_off(error: Exception) -> bool:
+    return isinstance(error, json.JSONDecodeError) and (
+        error.msg.startswith("Unterminated") or error.pos > len(error.doc) - _NEAR_THE_END
+    )

@@ -1,12 +1,11 @@
 """What a source may hold. Each limit lies far above real corpora and bounds the memory or time of a bad file."""
 
 ROW_BYTES = 1 << 20
-"""One stored row, and so the longest stretch of text with no place to cut it."""
+"""One stored row, and so the longest token."""
 RECORD_BYTES = 64 << 20
-"""One record of JSON, CSV, TSV or Parquet."""
+"""One record of JSON, CSV, TSV, Parquet or Arrow."""
 DOCUMENT_BYTES = 1 << 30
 """One document of plain text."""
-JSON_DEPTH = 200
 PACKING_DEPTH = 4
 """Layers of compression and archives; a `.tar.gz` has two."""
 UNPACKING_RATIO = 500

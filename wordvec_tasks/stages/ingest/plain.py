@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from wordvec_tasks.stages.ingest.reading import Reading
 from wordvec_tasks.stages.ingest.streams import END
-from wordvec_tasks.stages.preprocess.patterns import HAN
 
 _BLANK_LINES = re.compile(rb"\n(?:(?:[ \t\f]|\xc2\xa0|\xe3\x80\x80)*+\n)++")
 _INDENT = re.compile(rb"\n(?:[ \t\f\n]|\xc2\xa0|\xe3\x80\x80)++")
@@ -20,6 +19,7 @@ _SENTENCE_END = re.compile(r"[^\W\d][.!?][\"')”’]?(?:\s|$)|[。！？]")
 _HAN_RUN = re.compile("[\u4e00-\u9fff]{6}")
 _SPACED_HAN = re.compile(" [\u4e00-\u9fff]")
 _MARGINS = range(36, 133)
+_FEW_LINES = 60
 
 
 def read_plain(head: bytes, blocks: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
@@ -74,13 +74,44 @@ def _indents_paragraphs(text: str) -> bool:
     lines = text.strip().split("\n")
     before = [line for line, after in pairwise(lines) if line.strip() and after[:1].isspace() and after.strip()]
     finished = sum(map(_ends_sentence, before))
-    return 2 * finished > len(before) and finished > 3 * sum(not line.strip() for line in lines)
+    flush = sum(bool(line[:1].strip()) for line in lines[1:])
+    # A title and a signature may have a blank line each.
+    gaps = max(0, sum(not line.strip() for line in lines) - 2)
+    return flush > 0 and 2 * finished > len(before) and finished > 3 * gaps
 
 
 def is_hard_wrapped(text: str) -> bool:
-    """Whether most of the text is in lines that end in mid-sentence, where the next word would cross a margin."""
-    lines = [line.rstrip() for line in text.split("\n", 1000)[:1000]]
+    """Whether lines end in mid-sentence, where the next word would cross a margin."""
+    lines = [line.rstrip() for line in text.lstrip("\n").split("\n", 1000)[:1000]]
     followed = [(line, after) for line, after in pairwise(lines) if line and after]
+    if 0 < len(followed) <= _FEW_LINES and _breaks_only_at_the_margin(lines, followed):
+        return True
+    return _is_mostly_full_lines(lines, followed)
+
+
+def _breaks_only_at_the_margin(lines: list[str], followed: list[tuple[str, str]]) -> bool:
+    """A short story has too few full lines to outweigh its title and its paragraphs' last lines."""
+    # Only a line with no mark at its end says anything, and most lines of other texts end with one.
+    unfinished = [(line, after) for line, after in followed if not _ends_sentence(line)]
+    if not any(after.lstrip()[0].islower() for _, after in unfinished):
+        return False
+    margin = max(map(_width, lines))
+    if margin not in _MARGINS or any("\t" in line.lstrip() for line in lines):
+        return False
+    full = [after for line, after in unfinished if _is_full(_width(line), after, margin)]
+    # A title and a first line that follows a dateline may be short.
+    short = [line for line, after in unfinished if line not in lines[:2] and not _is_full(_width(line), after, margin)]
+    ends = sum(map(_ends_sentence, lines))
+    return (
+        any(after.lstrip()[0].islower() for after in full or lines[1:3] if after)
+        and 3 * len(short) <= len(full)
+        and 4 * len(unfinished) >= len(followed)
+        and 8 * ends >= len(followed)
+        and any(line.lstrip()[:1].isupper() for line in lines)
+    )
+
+
+def _is_mostly_full_lines(lines: list[str], followed: list[tuple[str, str]]) -> bool:
     if len(followed) < 2:
         return False
     widths = [_width(line) for line, _ in followed]
@@ -90,7 +121,7 @@ def is_hard_wrapped(text: str) -> bool:
     carried_on = [
         (width, after.lstrip()[0])
         for (line, after), width in zip(followed, widths, strict=True)
-        if 0.9 * margin <= width + 1 + _first_word_width(after)
+        if _is_full(width, after, margin)
         and width <= 1.1 * margin
         and not _ends_sentence(line)
         and "\t" not in line.lstrip()
@@ -100,10 +131,14 @@ def is_hard_wrapped(text: str) -> bool:
         return False
     # Headlines, verse and records can be of even length too, but they start afresh or hold no sentences.
     fresh_starts = sum(start.isupper() or start.isdigit() for _, start in carried_on)
-    if fresh_starts > 0.8 * len(carried_on) and not text.isupper():
+    if fresh_starts > 0.8 * len(carried_on) and not "".join(lines).isupper():
         return False
     sample = "\n".join(lines).strip()
     return 20 * (len(_SENTENCE_END.findall(sample)) + sample.count("\n\n")) >= len(followed)
+
+
+def _is_full(width: int, after: str, margin: int) -> bool:
+    return width + 1 + _first_word_width(after) >= 0.9 * margin
 
 
 def _ends_sentence(line: str) -> bool:
@@ -113,7 +148,7 @@ def _ends_sentence(line: str) -> bool:
 def _first_word_width(line: str) -> int:
     """Chinese may break after any character."""
     word = line.lstrip()[:20].partition(" ")[0]
-    return 2 if HAN.match(word) else len(word)
+    return 2 if "\u3400" <= word[:1] <= "\u9fff" else len(word)
 
 
 def _width(line: str) -> int:

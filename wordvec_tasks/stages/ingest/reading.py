@@ -28,11 +28,17 @@ class Reading:
     repaired: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     skipped: list[Notice] = field(default_factory=list)
+    resumable: bool = True
+    """False once the way a record is read depends on more than the file's start and that record."""
 
     def reject(self, place: str, problem: str) -> None:
         """Refuse a record, or count and list it if the settings say to go on."""
         if self.settings.on_error == "fail":
-            raise DataError(f'{self.name}, {place}: {problem}. Mend the record, or set ingest.on_error = "skip".')
+            raise DataError(f'{self.name}, {place}: {problem}. Fix the record, or set ingest.on_error = "skip".')
         self.dropped["bad_record"] += 1
+        self.note(place, problem)
+
+    def note(self, place: str, problem: str) -> None:
+        """List something that was left out."""
         if len(self.skipped) < limits.LISTED_RECORDS:
-            self.skipped.append({"name": f"{self.name}, {place}", "reason": problem})
+            self.skipped.append({"name": f"{self.name}, {place}" if place else self.name, "reason": problem})

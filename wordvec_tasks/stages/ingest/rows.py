@@ -1,6 +1,7 @@
 """Cutting long documents into rows, between tokens."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.ingest import limits
@@ -8,6 +9,8 @@ from wordvec_tasks.stages.ingest.streams import END, MORE
 
 _SPACES = (" ", "\n", "\t", "\u3000", "\xa0", "\f", "\v", "\r", "\x85", "\u2028", "\u2029")
 _CHINESE_MARKS = ("。", "！", "？", "；", "，", "、")
+_TOKEN_BYTES = bytes(range(0x21, 0x7F))
+_TOKEN_END = re.compile(rb"[^!-~]")
 
 # The places to cut after, best first, each with the share of the row's end in which it is looked for.
 _BREAKS = [
@@ -22,18 +25,36 @@ _BREAKS = [
 ]
 
 
-def cut_rows(runs: Iterable[bytes], name: str) -> Iterator[bytes]:
-    """The same text with MORE wherever a document outgrows a row. The cuts depend on that document alone."""
+def cut_rows(runs: Iterable[bytes], name: str, on_long_token: Callable[[str], None] | None = None) -> Iterator[bytes]:
+    """The same text with MORE wherever a document outgrows a row. The cuts depend on that document alone.
+
+    A token that fills a row, such as an embedded image, is an error. With `on_long_token` it is dropped, and that
+    function is given its start.
+    """
     pending = bytearray()
-    document_bytes = 0
+    document_bytes, in_long_token = 0, False
     for run in runs:
+        if in_long_token:
+            run = run.lstrip(_TOKEN_BYTES)
+            in_long_token = not run
         pending += run
         while len(pending) > limits.ROW_BYTES:
             if cut := pending.rfind(END, 0, limits.ROW_BYTES + 1) + 1:
                 document_bytes = 0
                 yield bytes(pending[:cut])
+            elif not (cut := _best_cut(pending)) and (start := _long_token_start(pending)) is not None:
+                beginning = pending[start : start + 30].decode()
+                if not on_long_token:
+                    raise DataError(
+                        f"{name} holds over {limits.ROW_BYTES >> 10} KiB with no white space, starting {beginning!r}. "
+                        "That is too long for a token: remove it."
+                    )
+                on_long_token(beginning)
+                end = _TOKEN_END.search(pending, start)
+                in_long_token = not end
+                del pending[start : end.start() if end else None]
             else:
-                cut = _best_cut(pending, name)
+                cut = cut or _character_start(pending, limits.ROW_BYTES)
                 document_bytes += cut
                 if document_bytes > limits.DOCUMENT_BYTES:
                     raise DataError(
@@ -46,12 +67,30 @@ def cut_rows(runs: Iterable[bytes], name: str) -> Iterator[bytes]:
         yield bytes(pending)
 
 
-def _best_cut(text: bytearray, name: str) -> int:
+def _best_cut(text: bytearray) -> int:
+    """0 if the row has no white space and no Chinese punctuation."""
     for marks, share in _BREAKS:
         start = int(limits.ROW_BYTES * (1 - share))
-        if cuts := [at + len(mark) for mark in marks if (at := text.rfind(mark, start, limits.ROW_BYTES)) >= 0]:
+        if cuts := [at + len(mark) for mark in marks if (at := _last(text, mark, start)) >= 0]:
             return max(cuts)
-    raise DataError(
-        f"{name} holds over {limits.ROW_BYTES >> 20} MiB with no white space or Chinese punctuation, starting "
-        f"{text[:30].decode(errors='ignore')!r}. That is too long for a token: remove it, or leave the file out."
-    )
+    return 0
+
+
+def _last(text: bytearray, mark: bytes, start: int) -> int:
+    at = text.rfind(mark, start, limits.ROW_BYTES)
+    # The two halves of a word that is broken at a line's end must stay in one row.
+    while mark == b"\n" and at > 0 and text[at - 1] == ord("-") and (earlier := text.rfind(mark, start, at)) >= 0:
+        at = earlier
+    return at
+
+
+def _long_token_start(text: bytearray) -> int | None:
+    """Where the stretch of ASCII starts that fills the row's second half. Chinese with no punctuation is no token."""
+    start = len(text[: limits.ROW_BYTES].rstrip(_TOKEN_BYTES))
+    return start if start <= limits.ROW_BYTES // 2 else None
+
+
+def _character_start(text: bytearray, at: int) -> int:
+    while 0x80 <= text[at] < 0xC0:
+        at -= 1
+    return at

@@ -75,3 +75,18 @@ def whole_lines(blocks: Iterable[bytes], limit: int) -> Iterator[bytes | None]:
             too_long = True
     if pending:
         yield bytes(pending) + b"\n"
+
+
+def whole_pieces(blocks: Iterable[bytes], separator: bytes, limit: int) -> Iterator[bytes]:
+    """The same bytes in pieces that end with the separator, unless none comes within `limit` bytes."""
+    pending: list[bytes] = []
+    length = 0
+    for block in blocks:
+        head, found, tail = block.rpartition(separator)
+        if found or length > limit:
+            yield b"".join([*pending, head, found])
+            pending, length = [], 0
+        pending.append(tail)
+        length += len(tail)
+    if length:
+        yield b"".join(pending)

@@ -1,0 +1,107 @@
+"""Taking the tags out of a line or a cell, where most angle brackets may be text."""
+
+import re
+from collections import Counter
+from html.parser import HTMLParser
+
+INLINE = frozenset(
+    ("a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "del", "dfn", "em", "font", "i", "ins", "kbd", "mark")
+) | {"nobr", "q", "ruby", "s", "samp", "small", "span", "strike", "strong", "sub", "sup", "tt", "u", "var", "wbr"}
+"""Elements that can lie inside a word. Every other tag separates words."""
+HIDDEN = frozenset(("script", "style", "template", "noscript", "svg", "rt", "rp"))
+"""Elements whose content is not the page's text."""
+STRUCTURE = frozenset(
+    ("blockquote", "body", "br", "center", "dd", "div", "dl", "dt", "em", "font", "h1", "h2", "h3", "h4", "h5", "h6")
+) | {"hr", "html", "img", "li", "ol", "p", "pre", "span", "strong", "table", "tbody", "td", "th", "thead", "tr", "ul"}
+"""Names that are tags even with no attribute and no end tag in sight."""
+SPECIAL_TOKENS = frozenset(("s", "w", "unk", "pad", "eos", "bos", "mask"))
+"""`<s>`, `</s>` and `<unk>` are words of a tokenized corpus."""
+_WIKI = frozenset(("gallery", "includeonly", "noinclude", "nowiki", "onlyinclude", "poem", "ref"))
+
+_NAME = r"[A-Za-z][\w:.-]{0,40}+"
+# WikiExtractor leaves quotation marks in its titles, so anything may follow the first attribute that has a value.
+_ATTRIBUTES = rf"""(?:\s++{_NAME}){{1,4}}\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|(?=[^\s<>=]))(?:="[^"<]*+"|[^<>])*+"""
+CANDIDATE = (
+    r"<!--(?:[^<-]|<(?!!--)|-(?!->))*+-->|<\?xml[^<>]*+>|<!(?i:doctype)\s[^<>]*+>"
+    r"|<(?P<hidden>(?i:script|style))\b[^<>]*+>(?:[^<]|<(?!/?(?i:script|style)))*+</(?P=hidden)\s*+>"
+    rf"|<(?P<end>/)?(?P<name>{_NAME})(?P<attributes>{_ATTRIBUTES})?\s*+(?P<empty>/)?>"
+)
+"""What may be markup."""
+_CANDIDATE = re.compile(CANDIDATE)
+_END_TAG = re.compile(rf"</({_NAME})\s*>")
+_ESCAPED_TAG = re.compile(r"&lt;(/?[A-Za-z](?:[^&<>\n]|&quot;|&amp;)*+)(?:&gt;|>)")
+_EMBEDDED_FILE = re.compile(r"data:[\w.+/;=-]{0,100}?;base64,[A-Za-z0-9+/]*+=*+")
+
+
+def strip_tags(text: str, removed: Counter[str]) -> str:
+    """The text without its tags. Text that has none is returned as it is, entities and all."""
+    if ";base64," in text:
+        text, files = _EMBEDDED_FILE.subn(" ", text)
+        removed["embedded_file"] += files
+    marked = _as_html(text) if "<" in text else None
+    if marked is None and "&lt;" in text:
+        # Feeds escape their HTML. Next to real tags, an escaped one is what the author wanted to show.
+        marked = _as_html(_ESCAPED_TAG.sub(lambda tag: f"<{tag[1]}>".replace("&quot;", '"'), text))
+    if marked is None:
+        return text
+    parser = _Fragment()
+    parser.feed(marked)
+    parser.close()
+    removed["tag"] += parser.tags
+    return "".join(parser.pieces).strip(" ")
+
+
+def _as_html(text: str) -> str | None:
+    """The text with each `<` that starts no tag escaped, or None if it has no tag."""
+    closed = {name.lower() for name in _END_TAG.findall(text)}
+    pieces, done = [], 0
+    for match in _CANDIDATE.finditer(text):
+        if _is_markup(match, closed):
+            pieces += [text[done : match.start()].replace("<", "&lt;"), "<script/>" if match["hidden"] else match[0]]
+            done = match.end()
+    return "".join([*pieces, text[done:].replace("<", "&lt;")]) if pieces else None
+
+
+def _is_markup(match: re.Match[str], closed: set[str]) -> bool:
+    name = (match["name"] or "").lower()
+    if attributes := match["attributes"]:
+        # `if x<y and z=1 or v>w` has the form of a tag too.
+        return name in closed or name in STRUCTURE or '="' in attributes or "=" in attributes.split()[0][1:]
+    return not name or (
+        name not in SPECIAL_TOKENS and (name in closed or name in STRUCTURE or name in _WIKI or bool(match["empty"]))
+    )
+
+
+class _Fragment(HTMLParser):
+    # A script with no end tag must not swallow the text after it.
+    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[assignment,misc,unused-ignore]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self.tags = 0
+        self._hidden_from: dict[str, int] = {}
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._separate(tag)
+        if tag in HIDDEN:
+            self._hidden_from[tag] = len(self.pieces)
+
+    def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._separate(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in self._hidden_from:
+            del self.pieces[self._hidden_from.pop(tag) :]
+        self._separate(tag)
+
+    def handle_comment(self, data: str) -> None:
+        self.tags += 1
+
+    def handle_data(self, data: str) -> None:
+        self.pieces.append(data)
+
+    def _separate(self, tag: str) -> None:
+        self.tags += 1
+        if tag not in INLINE and tag not in ("rt", "rp") and self.pieces and not self.pieces[-1][-1:].isspace():
+            self.pieces.append(" ")

@@ -10,6 +10,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from preprocess.reference import Reference
 
+from wordvec_tasks.compute.numbering import number_words
 from wordvec_tasks.stages.preprocess.interning import GAP, RUN, intern
 from wordvec_tasks.stages.preprocess.lexicon import Lexicon
 from wordvec_tasks.stages.preprocess.rules import split_text
@@ -147,3 +148,10 @@ def test_pieces_keep_their_ids_while_the_table_grows():
     assert rows.words.to_pylist() == list(dict.fromkeys(pieces))
     assert rows.words.take(rows.ids).to_pylist() == pieces
     assert rows.offsets.tolist() == list(range(len(pieces) + 1))
+
+
+@given(st.lists(st.text("ab\0é", max_size=14)), st.integers(0, 2), st.sampled_from([pa.string(), pa.large_string()]))
+def test_words_are_numbered_like_arrow(words, skipped, kind):
+    words = pa.array(words * 40, kind).slice(min(skipped, len(words)))
+    ids, distinct = number_words(words)
+    assert (ids.tolist(), distinct) == (words.dictionary_encode().indices.to_pylist(), words.unique())

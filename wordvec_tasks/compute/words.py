@@ -7,16 +7,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordvec_tasks.compute.arrays import Ids
+from wordvec_tasks.compute.numbering import number_words
 
 
 def add_up(tables: Sequence[pa.Table]) -> pa.Table:
     """One `word`, `count` table from several, in order of first appearance."""
     chunks = [chunk.cast(pa.large_string()) for table in tables for chunk in table["word"].chunks]
-    words = pa.chunked_array(chunks, pa.large_string()).combine_chunks().dictionary_encode()
-    counts = np.zeros(len(words.dictionary), np.int64)
+    ids, words = number_words(pa.chunked_array(chunks, pa.large_string()).combine_chunks())
+    counts = np.zeros(len(words), np.int64)
     if len(counts):
-        np.add.at(counts, words.indices.to_numpy(), np.concatenate([table["count"].to_numpy() for table in tables]))
-    return pa.table({"word": words.dictionary, "count": counts})
+        np.add.at(counts, ids, np.concatenate([table["count"].to_numpy() for table in tables]))
+    return pa.table({"word": words, "count": counts})
 
 
 def ids_of(words: pa.Array | pa.ChunkedArray, known: pa.Array | pa.ChunkedArray, missing: int) -> Ids:

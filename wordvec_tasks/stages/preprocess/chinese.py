@@ -13,7 +13,7 @@ COMMON_HAN = range(0x4E00, 0xA000)
 """The main block of Han characters. Normalising changes none of them."""
 
 _SEPARATOR = "[ \t\xa0\u3000/|]"
-MAY_BE_SEGMENTED = f"{HAN.pattern}{_SEPARATOR}+{HAN.pattern}"
+MAY_BE_SEGMENTED = f"{HAN.pattern}{_SEPARATOR}+{HAN.pattern}(?s:.*{HAN.pattern})?{_SEPARATOR}+{HAN.pattern}"
 """What every segmented text holds. Arrow reads this pattern too."""
 
 _GAP = re.compile(f"{_SEPARATOR}(?<={HAN.pattern}.){_SEPARATOR}*+(?={HAN.pattern})")
@@ -30,10 +30,12 @@ def is_segmented(text: str) -> bool:
     if text.isascii() or (gaps := len(_GAP.findall(text))) < 2:
         return False
     runs = _RUN.findall(text)
+    if 3 * gaps < len(runs):
+        return False
     longer = [run for run in runs if len(run) > 2]
     clauses = sum(len(run) >= _CLAUSE_LENGTH or bool(_FUNCTION_WORD.search(run)) for run in longer)
     short = len(runs) - len(longer)
-    return 3 * min(gaps, short) >= len(runs) and short > 4 * clauses
+    return 3 * short >= len(runs) and short > 4 * clauses
 
 
 def segment(runs: str, as_simplified: bool) -> str:

@@ -5,8 +5,8 @@ import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Bytes, Flags, Longs
 from wordvec_tasks.compute.kernel import inlined, kernel
+from wordvec_tasks.compute.numbering import bytes_of, words_of
 from wordvec_tasks.stages.preprocess.chinese import COMMON_HAN
-from wordvec_tasks.stages.preprocess.interning import bytes_of
 
 CLAUSE_MARKS = "，。！？、；：“”（）《》【】…,!?"
 """Where one of these touches a Han character, a space between the two changes no token."""
@@ -22,8 +22,7 @@ def space_clauses(texts: pa.StringArray) -> pa.StringArray:
     # A Han character has three bytes, and gains at most two spaces.
     spaced, new_bounds = np.empty(len(text) * 5 // 3 + 1, np.uint8), np.zeros(len(bounds), np.int64)
     _space(text, bounds, _IS_MARK, spaced, new_bounds)
-    buffers = new_bounds.astype(np.int32), spaced[: new_bounds[-1]]
-    return pa.StringArray.from_buffers(len(texts), *map(pa.py_buffer, buffers))
+    return words_of(spaced, new_bounds).cast(pa.string())
 
 
 def is_only_han(texts: pa.StringArray) -> Flags:

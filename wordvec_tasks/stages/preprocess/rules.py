@@ -171,18 +171,17 @@ class Rules:
 
     def _phrases(self, entries: dict[str, str]) -> Phrases:
         several = [entry for entry in entries if " " in entry]
-        chunks = list(dict.fromkeys(" ".join(several).split(" ")))
         joined = {}
         # The Chinese words of an entry may be spelled in one way in raw text, and in another in segmented text.
         for segmented in {"auto": [False, True], "raw": [False], "segmented": [True]}[self.settings.chinese]:
-            words_of = {
-                chunk: [self.word_of(token) for token in spelled.split(" ") if token]
-                for chunk, spelled in zip(chunks, self.spell(chunks, segmented), strict=True)
-            }
+            chunks = [chunk for chunk in set(" ".join(several).split(" ")) if not (chunk.isascii() and chunk.isalnum())]
+            spelled = dict(zip(chunks, self.spell(chunks, segmented), strict=True))
             for entry in several:
-                words = [word for chunk in entry.split(" ") for word in words_of[chunk]]
-                while words and words[-1] == SENTENCE_BREAK:
-                    words.pop()
+                if entry.isascii() and entry.replace(" ", "").isalnum():
+                    words = self._lower(entry).split()
+                else:
+                    line = " ".join([spelled.get(chunk, self._lower(chunk)) for chunk in entry.split(" ")])
+                    words = list(map(self.word_of, patterns.CHUNK.findall(line.rstrip(f" {SENTENCE_BREAK}"))))
                 if len(words) > 1:
                     joined[tuple(words)] = entries[entry]
             several = [entry for entry in several if not entry.isascii()]

@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordvec_tasks.compute.arrays import Bytes, Flags, Ids, Longs
+from wordvec_tasks.compute.numbering import bytes_of, words_of
 from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.stages.preprocess import chinese, patterns
 from wordvec_tasks.stages.preprocess.clauses import is_only_han, space_clauses
 from wordvec_tasks.stages.preprocess.cleaning import MAY_HOLD_TERMINAL_CODE, SUSPECT
 from wordvec_tasks.stages.preprocess.hyphens import MAY_BREAK_WORD
-from wordvec_tasks.stages.preprocess.interning import GAP, RUN, SINGLE, bytes_of, distinct, intern
+from wordvec_tasks.stages.preprocess.interning import GAP, RUN, SINGLE, distinct, intern
 from wordvec_tasks.stages.preprocess.rows import Rows
 from wordvec_tasks.stages.preprocess.rules import Rules
 
@@ -132,7 +133,8 @@ def _slices(texts: pa.StringArray) -> list[pa.StringArray]:
 
 def _segment(runs: pa.StringArray, rules: Rules) -> pa.StringArray:
     lines = pc.binary_join(pa.ListArray.from_arrays([0, len(runs)], runs), "\n")[0].as_py()
-    return pc.split_pattern(pa.array([chinese.segment(lines, rules.second_edition)], pa.string()), "\n").values
+    spaced = np.frombuffer(f"\n{chinese.segment(lines, rules.second_edition)}\n".encode(), np.uint8)
+    return words_of(spaced, np.flatnonzero(spaced == ord("\n"))).cast(pa.string())
 
 
 def _replace(rows: Rows, flagged: Flags, for_others: Rows, for_flagged: Rows) -> Rows:

@@ -93,6 +93,15 @@ def test_one_chinese_shard_gives_the_same_bytes_in_slices_on_threads(tmp_path, m
     assert (made[0].files, made[0].stats) == (made[1].files, made[1].stats)
 
 
+def test_a_part_with_lists_of_tokens_keeps_them(runtime):
+    lists = [["New York", "a,b"], ["New York"]]
+    part = table(list(enumerate(map(" ".join, lists)))).append_column("tokens", pa.array(lists))
+    documents = runtime.store.put(lambda path: write_groups(path, part.schema, [part]))
+    made = split_shard(runtime, documents, DEFAULTS, None, None)
+    assert read_table(runtime.store.path(made["tokens"]))["tokens"].to_pylist() == lists
+    assert tokenize(part)["tokens"].to_pylist() == [["new", "york", "a", "b"], ["new", "york"]]
+
+
 def test_terminal_codes_and_broken_words_are_counted(runtime):
     made = split_shard(runtime, shard(runtime, [(0, "\x1b[1mhar-\nbour\x1b[0m"), (1, "wall")]), DEFAULTS, None, None)
     assert made.stats["dropped"] == {"line_end_hyphens": 1, "terminal_codes": 2}

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordvec_tasks.compute.arrays import Bytes, Flags, Ids, Longs
-from wordvec_tasks.compute.numbering import bytes_of, words_of
+from wordvec_tasks.compute.numbering import bytes_of, number_words, words_of
 from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.stages.preprocess import chinese, patterns
 from wordvec_tasks.stages.preprocess.clauses import is_only_han, space_clauses
@@ -46,6 +46,8 @@ class Batch:
 def split(documents: pa.Table, rules: Rules, workers: int | None) -> Batch:
     """A row of tokens for each row of text, with punctuation, stop words and sentence breaks still in it."""
     tally: Counter[str] = Counter()
+    if "tokens" in documents.column_names:
+        return Batch(documents["document"].to_numpy(), _given(documents["tokens"].combine_chunks()), tally)
     texts, segmented = _prepare(_texts_of(documents), rules, tally)
     if segmented.all() or not segmented.any():
         rows = _spell(intern(texts, _BY_SPACE), rules, bool(segmented.any()), workers)
@@ -63,6 +65,12 @@ def matches(texts: pa.StringArray, pattern: str) -> Flags:
 def as_flags(booleans: pa.BooleanArray) -> Flags:
     flags: Flags = booleans.to_numpy(zero_copy_only=False, writable=True)
     return flags
+
+
+def _given(lists: pa.ListArray) -> Rows:
+    """Lists of tokens, kept as they are."""
+    offsets = lists.offsets.to_numpy().astype(np.int64)
+    return Rows(offsets - offsets[0], *number_words(lists.flatten()))
 
 
 def _texts_of(documents: pa.Table) -> pa.StringArray:

@@ -64,7 +64,9 @@ def split_shard(
     store = runtime.store
     tokenization = Tokenization(settings, load_lexicon(store.path(lexicon)) if lexicon else NO_LEXICON)
     copies = read_table(store.path(duplicates))["document"].to_numpy() if duplicates else np.empty(0, np.int32)
-    groups = tokenization.run(read_groups(store.path(documents), _TEXT_COLUMNS), copies, runtime.workers)
+    # Only a part made from lists has the column `tokens`. Parquet leaves out a column that is not there.
+    texts = read_groups(store.path(documents), (*_TEXT_COLUMNS, "tokens"))
+    groups = tokenization.run(texts, copies, runtime.workers)
     tokens = store.put(lambda path: write_groups(path, TOKENS, groups, **_TOKEN_FORMAT))
     words = store.put(lambda path: write_table(path, tokenization.words(), **UNCOMPRESSED))
     return Artifact(

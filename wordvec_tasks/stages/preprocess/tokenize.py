@@ -46,7 +46,7 @@ def tokenize(
     Consecutive rows with the same number are one document. The numbers are kept, unless `sentences` makes new ones.
     `lexicon` takes the place of the files in `stopwords` and `dictionary`.
     """
-    groups = in_groups(documents)
+    groups = [group.select(["document", "text"]) for group in in_groups(documents)]
     duplicates = _NO_DOCUMENTS
     if settings.deduplicate:
         fingerprints = fingerprint(groups)
@@ -130,11 +130,12 @@ class _Numbering:
 
 
 def in_groups(documents: pa.Table) -> list[pa.Table]:
-    """The columns `document` and `text`, in pieces for threads to share."""
+    """The table, in pieces for threads to share."""
     if missing := {"document", "text"} - set(documents.column_names):
         raise DataError(f"The table of documents lacks the column {' and '.join(map(repr, sorted(missing)))}.")
     texts = documents["text"].cast(pa.large_string()).fill_null("")
-    documents = pa.table({"document": documents["document"].cast(pa.int32()), "text": texts})
+    columns = dict(zip(documents.column_names, documents.columns, strict=True))
+    documents = pa.table(columns | {"document": documents["document"].cast(pa.int32()), "text": texts})
     group_of = pc.binary_length(texts).to_numpy().cumsum() // _GROUP_BYTES
     cuts = [0, *(np.flatnonzero(np.diff(group_of)) + 1).tolist(), len(documents)]
     return [documents.slice(start, end - start) for start, end in pairwise(cuts)]

@@ -24,9 +24,14 @@ def test_ids_and_labels_beside_a_tab_are_not_text(texts_of, name, form):
     assert texts_of(name, rows(form), document="line") == rows(form).splitlines()
 
 
+def test_a_header_shows_a_table_with_commas(texts_of):
+    assert texts_of("a.txt", "id,review\n" + rows("{n},{text}\n")) == TEXTS
+
+
 def test_chinese_labels_are_not_text(texts_of):
     texts = ["球队赢得了比赛", "银行下调了利率", "球迷非常高兴"]
     assert texts_of("a.txt", "体育\t{}\n财经\t{}\n体育\t{}\n".format(*texts)) == texts
+    assert texts_of("a.csv", "好评,不错\n差评,房间很小很吵\n") == ["不错", "房间很小很吵"]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,9 @@ MARKED = [
     ('<a href=/menu?a=1&b=2 download>tea</a> &amp; <span title="a > b">cake</span>', "tea & cake"),
     ("one</p>two<!-- <b>not</b> this -->", "one two"),
     ("<script>if (a<b) say('<p>')</script>tea<style>p {}</style>", "tea"),
-    ("<e1>Mills</e1> grind", "Mills  grind"),
+    ("<e1>Mills</e1> grind", "Mills grind"),
     ("x<y, <unk> and <jo@example.org><br>stay", "x<y, <unk> and <jo@example.org> stay"),
+    ("<html><video controls>tea<input disabled></html>", "tea"),
     ("hot&lt;br /&gt;tea", "hot tea"),
     ("<p>write &lt;br&gt;</p>", "write <br>"),
     ('a <img src="data:image/png;base64,QUJD+/8="> b', "a  b"),
@@ -89,8 +90,10 @@ def test_a_page_that_would_lose_its_end_is_refused(texts_of):
                 for text in ("tea & cake", "no more")
             ),
         ),
+        ("a.xml", "<文章><编号>1</编号><内容>tea &amp; <名>cake</名></内容><内容>no more</内容></文章>"),
+        ("a.xml", '<!DOCTYPE r [<!ENTITY t "tea"><!ELEMENT r ANY>]><r><p>&t; &amp; cake</p><p>no more</p></r>'),
     ],
-    ids=["records", "escaped", "attributes", "inline", "words", "many roots"],
+    ids=["records", "escaped", "attributes", "inline", "words", "many roots", "Chinese names", "own entities"],
 )
 def test_xml(texts_of, name, content):
     assert texts_of(name, content) == ["tea & cake", "no more"]
@@ -138,6 +141,10 @@ def test_subtitles(texts_of, content):
     assert [text.split() for text in texts_of("a.txt", content)] == [["Wait", "for", "me."], ["1984"]]
 
 
+def test_a_timetable_is_not_subtitles(texts_of):
+    assert texts_of("a.txt", "12:30 --> 13:00 lunch") == ["12:30 --> 13:00 lunch"]
+
+
 def test_conllu(texts_of):
     words = [("1", "Mills", "mill"), ("2-3", "don't", "_"), ("2", "do", "do"), ("3", "n't", "not"), ("3.1", "x", "x")]
     sentence = "# text = no\n" + "".join("\t".join([*word, *"___", "0", *"___"]) + "\n" for word in words) + "\n"
@@ -165,11 +172,13 @@ def test_gutenberg_books_lose_their_headers_and_licences(stage, save, texts_of, 
 
 
 @pytest.mark.parametrize("name", ["a.md", "a.html"])
-@pytest.mark.parametrize("piece", ["<a ", "<!-- ", "<script> ", '<a b="', "[a](", "[ ", "&lt;a ", "<br>", "<a b=c "])
+@pytest.mark.parametrize(
+    "piece", ["<a ", "<!-- ", "<script> ", '<a b="', "[a](", "[ ", "&lt;a ", "<br>", "<a b=c ", "a."]
+)
 def test_unfinished_markup_takes_linear_time(texts_of, name, piece):
     start = time.process_time()
     try:
-        texts_of(name, "<p>" + piece * 40_000)
+        texts_of(name, "[a]: " + piece * 40_000 + " <p>" * (name == "a.md"))
     except DataError as error:
         assert "never closed" in str(error)
     assert time.process_time() - start < 2

@@ -45,11 +45,22 @@ def test_every_layout_of_pandas(texts_of, orient, index, labels):
         {"about": "notes from a walk", "train": RECORDS[:1], "dev": [], "test": RECORDS[1:]},
         {"train": TEXTS[:2], "test": TEXTS[2:]},
         {f"note-{record['id']}": record for record in RECORDS},
+        {"train": {"text": TEXTS[:2]}, "test": {"text": TEXTS[2:]}},
+        {"data": [["good", text] for text in TEXTS], "columns": ["label", "text"]},
         dict(enumerate(TEXTS)),
         [{"text": float("nan")}, *({"score": float("inf")} | record for record in RECORDS)],
         [{"text": TEXTS[0] + "\ud83d"}, *RECORDS[1:]],
     ],
-    ids=["splits", "splits of texts", "records by id", "texts by id", "NaN", "half an emoji"],
+    ids=[
+        "splits",
+        "splits of texts",
+        "records by id",
+        "splits of columns",
+        "rows",
+        "texts by id",
+        "NaN",
+        "half an emoji",
+    ],
 )
 def test_shapes_of_json(texts_of, name, value):
     assert texts_of(name, json.dumps(value)) == TEXTS
@@ -74,6 +85,7 @@ def test_half_an_emoji_is_counted(stage, save):
 def test_a_text_key_that_changes_is_followed_or_refused(texts_of, before):
     start = '{"text": "tea time"}\n' * before + '{"deleted": 4}\n' * 2
     assert texts_of("a.jsonl", start + '{"body": "no more"}\n')[before:] == ["no more"]
+    assert texts_of("a.jsonl", start * 70 + '{"text": null, "body": "no more"}\n')[-1] == "no more"
     renamed = start + '{"said": "no more"}\n' * 2
     with pytest.raises(DataError, match=r"a\.jsonl.*'said'.*ingest\.text_field"):
         texts_of("a.jsonl", renamed)

@@ -10,7 +10,10 @@ from wordvec_tasks.stages.ingest.streams import END, whole_pieces
 
 _TIME = rb"(?:\d+:)?\d\d?:\d\d?(?:[.,:]\d+)?"
 _TIMING = re.compile(rb" *%s(?: *--> *|,)%s(?: |$)" % (_TIME, _TIME), re.MULTILINE)
-_SUBTITLES = re.compile(rb"\s*(?:WEBVTT\b|\[Script Info\]|(?:\d+ *\n)?%s)" % _TIMING.pattern, re.MULTILINE)
+# A timetable has no fractions of a second.
+_SUBTITLES = re.compile(
+    rb"\s*(?:WEBVTT\b|\[Script Info\]|(?:\d+ *\n)?(?= *[\d:]+[.,]\d{2,3}[ ,-])%s)" % _TIMING.pattern, re.MULTILINE
+)
 _CUE_MARKUP = re.compile(rb"\{\\[^{}]*\}|<\d[\d:.]*>|</?(?:[bciuv]|lang|font)(?:[. ][^<>]*)?>")
 _CONLLU = re.compile(rb"(?:#[^\n]*\n|\n)*+1(?:-\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}\n")
 _COLUMNS = {"form": 1, "2": 1, "lemma": 2, "3": 2}

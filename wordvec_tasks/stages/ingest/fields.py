@@ -50,6 +50,8 @@ def choose_field(samples: Mapping[str, Sequence[str]], reading: Reading) -> str:
     worded = [name for name, texts in samples.items() if any(_LETTER.search(text[:200]) for text in texts)]
     most = max(prose.values(), default=0)
     rivals = [name for name in worded if _CLEAR_LEAD * prose[name] >= most]
+    # Two Chinese characters count as prose, but a column of nothing longer holds labels.
+    rivals = [name for name in rivals if prose[name] == most or not holds_labels(samples[name])]
     usual = [name for name in rivals if names_text(name.rpartition(".")[2], None)]
     for candidates in (usual, rivals):
         if len(candidates) == 1 and not named:

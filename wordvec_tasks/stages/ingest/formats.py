@@ -69,17 +69,15 @@ def _table_format(head: bytes, settings: IngestSettings) -> str | None:
     """Spreadsheets and data sets save tables as `.txt`, and an export's URL may have no suffix."""
     if settings.delimiter:
         return ("tsv" if settings.delimiter == "\t" else "csv") if settings.delimiter.encode() in head else None
-    if b"\t" not in head and not settings.describes_tables and b"text" not in head.lstrip().partition(b"\n")[0].lower():
+    first = head.lstrip().partition(b"\n")[0]
+    if b"\t" not in head and not settings.describes_tables and b" " in first and b"text" not in first.lower():
         return None
     lines = [line for line in head.split(b"\n", SAMPLE_RECORDS)[:SAMPLE_RECORDS] if line.strip()]
     if not lines:
         return None
     given = settings.text_field
     for delimiter in "\t,;|":
-        names = lines[0].decode(errors="ignore").split(delimiter)
-        # Prose has spaces after its commas.
-        is_row = len(names) > 1 and (delimiter == "\t" or given or not any(name.startswith(" ") for name in names))
-        if is_row and any(names_text(name.strip('"'), given or "text") for name in names if not name.isdigit()):
+        if _is_header(lines, delimiter, given):
             return "tsv" if delimiter == "\t" else "csv"
     if 2 * sum(b"\t" in line.strip() for line in lines) > len(lines):
         rows = [line.decode(errors="ignore").split("\t") for line in lines]
@@ -95,3 +93,13 @@ def _table_format(head: bytes, settings: IngestSettings) -> str | None:
             return "csv"
         return "csv" if settings.header is not None and is_even else None
     return None
+
+
+def _is_header(lines: list[bytes], delimiter: str, given: str | None) -> bool:
+    """Whether the first line names the text's column. Prose has spaces after its commas."""
+    names = [name.strip('"') for name in lines[0][:2000].decode(errors="ignore").split(delimiter)]
+    if len(names) < 2 or (delimiter != "\t" and not given and any(name.startswith(" ") for name in names)):
+        return False
+    has_rows = len(lines) > 1 and lines[1].count(delimiter.encode()) >= len(names) - 1
+    wanted = given or (None if has_rows else "text")
+    return any(names_text(name, wanted) for name in names if not name.isdigit())

@@ -88,7 +88,7 @@ class JsonFile:
                 yield record
                 self._held = 0
 
-    def _members(self) -> Iterator[dict[str, Any]]:
+    def _members(self) -> Iterator[Any]:
         """Records lie in arrays such as `train` and `test`, or under their ids. They all go under one name."""
         rest: dict[str, Any] = {}
         for _ in self._entries("}"):
@@ -97,21 +97,24 @@ class JsonFile:
             name = key if f"{self._given}.".startswith(f"{key}.") else ANY_KEY
             if self._peek() != "[":
                 value = self._value()
-                if self._is_record(key, value):
+                if key in _SPLITS and isinstance(value, dict) and all(isinstance(v, list) for v in value.values()):
+                    yield {name: {column: self._as_column(column, cells) for column, cells in value.items()}}
+                elif self._is_record(key, value):
                     yield {name: value}
                 else:
                     rest[key] = value
                 continue
             for item in self._items():
-                if key == "data" and isinstance(item, list) and len(item) == len(rest.get("columns") or ()):
-                    # This is pandas' `split` layout.
-                    rest.pop("index", None)
-                    yield dict(zip(map(str, rest["columns"]), item, strict=True))
+                if key == "data" and isinstance(item, list):
+                    # In pandas' `split` layout, the columns' names come first.
+                    columns = rest.get("columns")
+                    is_named = isinstance(columns, list) and len(columns) == len(item)
+                    yield dict(zip(map(str, rest["columns"]), item, strict=True)) if is_named else item
                 elif isinstance(item, dict) or key in _SPLITS:
                     yield {name: item}
                 else:
                     rest.setdefault(key, []).append(item)
-        if rest.keys() - {"columns"}:
+        if rest.keys() - {"columns", "index"}:
             yield {key: self._as_column(key, value) for key, value in rest.items()}
 
     def _is_record(self, key: str, value: Any) -> bool:

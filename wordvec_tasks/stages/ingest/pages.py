@@ -9,7 +9,7 @@ from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.ingest import limits
 from wordvec_tasks.stages.ingest.fields import holds_labels, missing_field, names_text
 from wordvec_tasks.stages.ingest.reading import Reading
-from wordvec_tasks.stages.ingest.streams import run_of
+from wordvec_tasks.stages.ingest.streams import run_of, whole_pieces
 from wordvec_tasks.stages.ingest.tags import HIDDEN, INLINE, SPECIAL_TOKENS, STRUCTURE
 
 Path = tuple[str, ...]
@@ -21,7 +21,13 @@ _XML = re.compile(rb"\s*<(?:\?xml|!(?i:doctype))\s|\s*<([A-Za-z][\w:.-]*)(?:\s[^
 _NAME = re.compile(r"(?![\w.-]*:$)[\w:.-]+$")
 # The words, highlights and page marks of TEI, the British National Corpus and their like.
 _INLINE_IN_XML = frozenset(("w", "c", "pc", "mw", "hi", "emph", "word", "token", "tok"))
-_TEXT_IN_XML = frozenset(("title", "head", "headline", "l", "s", "seg", "line", *STRUCTURE))
+_TEXT_IN_XML = frozenset(("title", "head", "headline", "标题", "l", "s", "seg", "line", *STRUCTURE))
+_DOCTYPE_WITH_SUBSET = re.compile(r"<!DOCTYPE[^<>\[]*\[.*?\]\s*>", re.DOTALL)
+_ENTITY_DECLARATION = re.compile(r"""<!ENTITY\s+([\w.-]+)\s+(["'])(.{0,200}?)\2""")
+_ENTITY = re.compile(r"&([\w.-]+);")
+# The parser needs a name to start with an ASCII letter. XML allows any letter, and an underscore.
+_OTHER_NAME = re.compile(r"(</?)(?=[^\W\dA-Za-z][\w.:-]*+(?:/?>|\s+[\w:-]+=))")
+_PREFIX = "x--"
 _SPACES = re.compile(r"[ \t\n\f]+")
 _DEEPEST = 50
 
@@ -52,7 +58,7 @@ def read_xml(head: bytes, blocks: Iterable[bytes], reading: Reading) -> Iterator
         )
     survey = _Page(Reading(reading.name, 0, reading.source, reading.settings), is_html=False)
     survey.feed(head.decode(errors="ignore"))
-    inline = _INLINE_IN_XML | survey.among_text
+    inline = _INLINE_IN_XML | (survey.among_text - _TEXT_IN_XML - {"text"})
     samples: dict[str, list[str]] = {}
     sampler = _Page(survey.reading, is_html=False, inline=inline)
     sampler.feed(head.decode(errors="ignore"))
@@ -92,25 +98,36 @@ class _Page(HTMLParser):
         self.reading = reading
         self.texts: list[tuple[Path, str]] = []
         self.among_text: set[str] = set()
-        """The elements that have text directly before and after them."""
+        """The elements that have text directly before or after them."""
         self.attributes: set[str] = set()
         self._is_html = is_html
         self._inline = INLINE if is_html else inline
         self._hidden = HIDDEN if is_html else frozenset(("teiheader", "script", "style"))
+        self._entities: dict[str, str] = {}
         self._open: list[str] = []
         self._pieces: list[str] = []
         self._just_closed: str | None = None
         if not is_html:
             self.CDATA_CONTENT_ELEMENTS = self.RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[assignment,misc,unused-ignore]
 
+    def feed(self, data: str) -> None:
+        if not self._is_html:
+            if self.getpos() == (1, 0) and (doctype := _DOCTYPE_WITH_SUBSET.search(data, 0, 1 << 14)):
+                self._entities = {name: text for name, _, text in _ENTITY_DECLARATION.findall(doctype[0])}
+                data = data.replace(doctype[0], "\n" * doctype[0].count("\n"))
+            if self._entities:
+                data = _ENTITY.sub(lambda entity: self._entities.get(entity[1], entity[0]), data)
+            data = _OTHER_NAME.sub(rf"\1{_PREFIX}", data)
+        super().feed(data)
+
     def parse(self, blocks: Iterable[bytes]) -> Iterator[list[tuple[Path, str]]]:
-        for text in codecs.iterdecode(blocks, "utf-8"):
+        for text in codecs.iterdecode(whole_pieces(blocks, b">", limits.ROW_BYTES), "utf-8"):
             self.feed(text)
             if len(self.rawdata) > limits.RECORD_BYTES // 4:
                 raise self._refusal("a tag or a comment is never closed")
             yield self.texts
             self.texts = []
-        if self.rawdata.startswith("<!") or self.rawdata.count("<") > 100 or self.cdata_elem:
+        if self.rawdata.startswith("<!") or self.rawdata.count("<") > 100 or not self._hidden.isdisjoint(self._open):
             raise self._refusal("a comment, a script or a tag is never closed")
         self.close()
         self._finish_text()
@@ -132,7 +149,9 @@ class _Page(HTMLParser):
             self.handle_data(self.get_starttag_text() or "")
             return
         self.reading.dropped["tag"] += 1
-        self._just_closed = None
+        tag, self._just_closed = tag.removeprefix(_PREFIX), None
+        if self._open and any(map(str.strip, self._pieces[-2:])):
+            self.among_text.add(tag)
         if tag == "br" or (tag in _INLINE_IN_XML - {"hi", "emph"} and not self._is_html):
             self._pieces.append(" ")
         elif tag in self._hidden or tag not in self._inline:
@@ -163,6 +182,9 @@ class _Page(HTMLParser):
                 self.among_text.add(self._just_closed)
 
     def _close(self, tag: str) -> None:
+        tag = tag.removeprefix(_PREFIX)
+        while tag == "ruby" and self._open[-1:] in (["rt"], ["rp"]):
+            self._open.pop()
         if tag not in self._inline and tag not in ("br", "rt", "rp"):
             self._finish_text()
         if tag in self._open:

@@ -44,7 +44,7 @@ def _read_records(records: Iterator[Any], reading: Reading) -> Iterator[bytes]:
     late = given and not any(is_given(name, given) for name in samples)
     field = given if given and late else choose_field(samples, reading)
     reading.text_field = field or None
-    others = _OtherKeys(field, first, reading)
+    finder = _TextFinder(field, first, reading)
     run: list[bytes] = []
     size, seen = 0, False
     for record in chain(first, records):
@@ -53,7 +53,7 @@ def _read_records(records: Iterator[Any], reading: Reading) -> Iterator[bytes]:
                 cell = text.encode()
             except UnicodeEncodeError:
                 cell = _encoded(text, reading)
-        elif texts := [text for name, text in _leaves(record) if name == field] or others.texts_of(record):
+        elif texts := finder.texts_of(record):
             cell = END.join(_encoded(text, reading) for text in texts)
         else:
             reading.dropped["no_text_field"] += 1
@@ -67,8 +67,8 @@ def _read_records(records: Iterator[Any], reading: Reading) -> Iterator[bytes]:
     yield END.join([*run, b""])
 
 
-class _OtherKeys:
-    """Looks into the records that lack the text field, since the text may have moved to another key."""
+class _TextFinder:
+    """Looks into the records whose text is not a plain string under the field. It may have moved to another key."""
 
     def __init__(self, field: str, first: list[Any], reading: Reading) -> None:
         self._field, self._first, self._reading = field, first, reading
@@ -76,9 +76,10 @@ class _OtherKeys:
         self._unread: Counter[str] = Counter()
 
     def texts_of(self, record: Any) -> list[str]:
-        """The text under another usual name. Prose under an unknown name is refused when it comes a second time."""
-        if self._reading.settings.text_field:
-            return []
+        """The field's texts, else the text under another usual name. Prose under an unknown name is refused."""
+        texts = [text for name, text in _leaves(record) if name == self._field]
+        if any(texts) or self._reading.settings.text_field:
+            return texts
         if self._beside_text is None:
             names = [{name for name, _ in _leaves(record)} for record in self._first]
             self._beside_text = set().union(*(found for found in names if self._field in found))
@@ -89,9 +90,10 @@ class _OtherKeys:
         usual = [text for name, text in new if names_text(name.removeprefix(f"{parent}."), None)]
         if len(usual) == 1:
             return usual
-        if prose := [(len(text), name) for name, text in new if prose_in([text])]:
+        if not texts and (prose := [(len(text), name) for name, text in new if prose_in([text])]):
             self._reading.resumable = False
             self._unread[name := max(prose)[1]] += 1
+            # One such record may only describe the file.
             if self._unread[name] == 2:
                 problem = f"some records have no {self._field!r}, but have text in {name!r}"
                 if self._reading.settings.on_error == "fail":
@@ -100,7 +102,7 @@ class _OtherKeys:
                         "or name the one to read in ingest.text_field."
                     )
                 self._reading.note("", problem)
-        return []
+        return texts
 
 
 def _encoded(text: str, reading: Reading) -> bytes:

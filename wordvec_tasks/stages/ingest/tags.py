@@ -24,7 +24,8 @@ _ATTRIBUTES = rf"""(?:\s++{_NAME}){{1,4}}\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|(?=[^\s
 CANDIDATE = (
     r"<!--(?:[^<-]|<(?!!--)|-(?!->))*+-->|<\?xml[^<>]*+>|<!(?i:doctype)\s[^<>]*+>"
     r"|<(?P<hidden>(?i:script|style))\b[^<>]*+>(?:[^<]|<(?!/?(?i:script|style)))*+</(?P=hidden)\s*+>"
-    rf"|<(?P<end>/)?(?P<name>{_NAME})(?P<attributes>{_ATTRIBUTES})?\s*+(?P<empty>/)?>"
+    rf"|<(?P<end>/)?(?P<name>{_NAME})(?:(?P<attributes>{_ATTRIBUTES})|(?P<flags>(?:[ ]{_NAME}){{1,4}}))?"
+    r"\s*+(?P<empty>/)?>"
 )
 """What may be markup."""
 _CANDIDATE = re.compile(CANDIDATE)
@@ -64,6 +65,9 @@ def _as_html(text: str) -> str | None:
 
 def _is_markup(match: re.Match[str], closed: set[str]) -> bool:
     name = (match["name"] or "").lower()
+    if "html" in closed or (match["flags"] and not match["empty"]):
+        # Outside a whole page, `a<b and c>d` is more likely than a tag such as `<video controls>`.
+        return "html" in closed or name in closed or (bool(match["end"]) and name in STRUCTURE)
     if attributes := match["attributes"]:
         # `if x<y and z=1 or v>w` has the form of a tag too.
         return name in closed or name in STRUCTURE or '="' in attributes or "=" in attributes.split()[0][1:]
@@ -99,7 +103,7 @@ class _Fragment(HTMLParser):
         self.tags += 1
 
     def handle_data(self, data: str) -> None:
-        self.pieces.append(data)
+        self.pieces.append(data.removeprefix(" ") if self.pieces[-1:] == [" "] and data != " " else data)
 
     def _separate(self, tag: str) -> None:
         self.tags += 1

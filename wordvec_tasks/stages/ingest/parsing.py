@@ -33,7 +33,7 @@ def read_text_file(file: IO[bytes], reading: Reading) -> Iterator[bytes]:
     """A file of any other format."""
     settings = reading.settings
     on_damage = (lambda line, problem: reading.note(f"line {line}", problem)) if settings.on_error == "skip" else None
-    decoder = Decoder(reading.name, settings.encoding, advice=_ADVICE, on_damage=on_damage)
+    decoder = Decoder(reading.name, settings.encoding or reading.source.encoding, advice=_ADVICE, on_damage=on_damage)
     head, blocks = look_ahead(unix_line_ends(decoder.blocks(file)), BLOCK_BYTES)
     start, blocks = with_first_record(head, blocks)
     reading.encoding = decoder.encoding

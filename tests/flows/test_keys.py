@@ -30,7 +30,6 @@ OTHER = {
     "ingest.text_field": "title",
     "ingest.header": "true",
     "ingest.delimiter": ",",
-    "ingest.query": "select text from notes",
     "ingest.encoding": "latin-1",
     "preprocess.stopwords": "list.txt",
     "preprocess.dictionary": "list.txt",
@@ -94,7 +93,11 @@ def warm(tmp_path_factory):
         return folder, build(folder / "store", {}).build.engine.files_by_stage
 
 
-@pytest.mark.parametrize("key", [key for key in all_fields() if key.partition(".")[0] not in OPERATIONS])
+# A query is refused without a database, so the tests of databases change it.
+KEYS = [key for key in all_fields() if key.partition(".")[0] not in OPERATIONS and key != "ingest.query"]
+
+
+@pytest.mark.parametrize("key", KEYS)
 def test_a_changed_setting_equals_a_cold_build_and_rebuilds_nothing_else(warm, tmp_path, monkeypatch, key):
     folder, before = warm
     monkeypatch.chdir(folder)

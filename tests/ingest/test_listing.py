@@ -95,3 +95,50 @@ def test_a_change_reaches_only_its_own_group():
 def test_a_glob_may_start_in_a_folder_with_brackets_in_its_name(stage, save):
     folder = save("news [2020]/a.txt", "one").parent
     assert stage.texts(stage.run(f"{folder}/*.txt")[0]) == ["one"]
+
+
+def test_what_other_programs_leave_beside_their_data_is_listed(stage, save, tmp_path):
+    kept = ["#python.log", "_posts/a.md", "a.txt", "part-0.jsonl", "train.orig"]
+    left = {
+        "job record": ["_SUCCESS", "_committed_12", "_metadata", "_temporary"],
+        "dataset record": ["cache-0123456789abcdef.arrow", "dataset_dict.json", "dataset_info.json"],
+        "backup copy": ["#a.txt#", "a.bak", "a.txt.orig", "a.txt.~1~", "a.txt~", "a (conflicted copy 2020).txt"],
+        "unfinished copy": ["a.csv.crdownload", "a.txt.tmp"],
+    }
+    for name in kept + [name for names in left.values() for name in names]:
+        save(f"in/{name}" + "/0/part-0.jsonl" * (name == "_temporary"), "text")
+    for settings in ({}, {"exclude": "*.pdf"}):
+        plan = stage.plan(tmp_path / "in", **settings)
+        assert names(plan) == [f"in/{name}" for name in kept]
+        assert reasons(plan) == {f"in/{name}": reason for reason, names in left.items() for name in names}
+    as_by_a_shell = [tmp_path / "in" / name for name in ("_SUCCESS", "_temporary", "a.txt~", "part-0.jsonl")]
+    assert names(stage.plan(as_by_a_shell)) == ["a.txt~", "part-0.jsonl"]
+
+
+def test_a_datasets_state_is_told_from_a_corpus_of_that_name(stage, save):
+    save("in/a/state.json", '{\n  "_data_files": [{"filename": "data-00000-of-00001.arrow"}], "_split": "train"}')
+    [artifact] = stage.run(save("in/state.json", '[{"text": "one two"}]').parent)
+    assert stage.texts(artifact) == ["one two"]
+    assert artifact.stats["ignored"] == [{"name": "in/a/state.json", "reason": "dataset record"}]
+
+
+@pytest.mark.parametrize(
+    ("mark", "kind"),
+    [("_delta_log/0.json", "Delta"), (".hoodie/hoodie.properties", "Hudi"), ("metadata/v1.metadata.json", "Iceberg")],
+)
+def test_a_table_with_a_history_is_refused_however_it_is_named(stage, save, tmp_path, mark, kind):
+    for name in (f"t[1]/{mark}", "t[1]/data/day=1/a.parquet", "other/a.parquet"):
+        save(f"in/{name}", "text")
+    for entry in ("", "t[1]", "t[1]/data", "**/*.parquet", "t[1]/data/day=1/a.parquet"):
+        with pytest.raises(SettingsError, match=rf"t\[1\] is an? {kind} table"):
+            stage.plan(tmp_path / "in" / entry, exclude=["*.json", "_delta_log"])
+    assert names(stage.plan(tmp_path / "in", exclude="t?1?")) == ["in/other/a.parquet"]
+
+
+def test_two_versions_of_a_saved_dataset_are_refused(stage, save, tmp_path):
+    for name in ("test/data-00000-of-00001", "train/data-00000-of-00002", "train/data-00001-of-00002"):
+        save(f"in/{name}.arrow", "rows")
+    assert len(names(stage.plan(tmp_path / "in"))) == 3
+    save("in/train/data-00000-of-00001.arrow", "rows")
+    with pytest.raises(SettingsError, match="two versions"):
+        stage.plan(tmp_path / "in")

@@ -16,7 +16,7 @@ from wordvec_tasks.stages.ingest.parts import SCHEMA, cut_batches
 from wordvec_tasks.stages.ingest.reader import Reader
 from wordvec_tasks.stages.ingest.remote import open_remote
 from wordvec_tasks.stages.ingest.rows import cut_rows
-from wordvec_tasks.stages.ingest.settings import IngestSettings
+from wordvec_tasks.stages.ingest.settings import IngestSettings, require_table_settings_used
 from wordvec_tasks.stages.ingest.sources import Source
 from wordvec_tasks.stages.ingest.streams import END
 
@@ -32,10 +32,11 @@ def read_documents(sources: Entry | Sequence[Entry], settings: IngestSettings = 
 
     def runs() -> Iterable[tuple[str, bytes]]:
         for source in list_sources(settings)[0]:
-            with open_source(source) as file:
+            with open_source(source, settings) as file:
                 yield from ((reading.name, run) for reading, run in reader.read(source, file))
 
     table = _table_of(runs())
+    require_table_settings_used(settings, ((reading.name, reading.format) for reading in reader.readings))
     if reader.skipped:
         warnings.warn(
             "Skipped {name}: {reason} ({0} listed in all)".format(len(reader.skipped), **reader.skipped[0]),
@@ -59,9 +60,9 @@ def documents_table(texts: str | Iterable[str]) -> pa.Table:
     return _table_of((_IN_MEMORY, run) for run in cut_rows(runs(), "The text"))
 
 
-def open_source(source: Source) -> AbstractContextManager[IO[bytes]]:
+def open_source(source: Source, settings: IngestSettings) -> AbstractContextManager[IO[bytes]]:
     if source.remote:
-        return open_remote(source.location)
+        return open_remote(source, settings)
     try:
         return Path(source.location).open("rb")
     except (FileNotFoundError, PermissionError) as error:

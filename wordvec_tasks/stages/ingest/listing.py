@@ -5,14 +5,19 @@ import glob
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
+from wordvec_tasks.core.connections import is_http
 from wordvec_tasks.core.errors import DataError, SettingsError
 from wordvec_tasks.core.statistics import Notice
 from wordvec_tasks.core.urls import is_url, redact
-from wordvec_tasks.stages.ingest.remote import list_remote
+from wordvec_tasks.stages.ingest import web_sources
+from wordvec_tasks.stages.ingest.buckets import RemoteFolder
+from wordvec_tasks.stages.ingest.conventions import is_record, leftover_kind, refuse_stale_shards, refuse_tables
+from wordvec_tasks.stages.ingest.database import database_source
+from wordvec_tasks.stages.ingest.drivers import is_database
 from wordvec_tasks.stages.ingest.settings import IngestSettings
 from wordvec_tasks.stages.ingest.sources import Exclusions, Source, is_settings_file
 
@@ -25,17 +30,41 @@ def list_sources(
     """The sources in corpus order, and what was left out."""
     if not settings.sources:
         raise SettingsError("There is nothing to read. Name a file, folder, glob or URL, or set ingest.sources.")
+    if settings.query and not any(map(is_database, settings.sources)):
+        raise SettingsError("ingest.query is set, but no source is a database such as sqlite:///reviews.db. Remove it.")
     listing = _Listing(settings, workspaces, not_corpus)
     sources: dict[str, Source] = {}
     for entry in settings.sources:
+        # A shell's `*` names these along with the data.
+        if len(settings.sources) > 1 and not is_url(entry) and is_record(name := Path(entry).name):
+            listing.ignore(name, leftover_kind(name) or "")
+            continue
         already_ignored = len(listing.ignored)
         found = sorted(listing.expand(entry), key=lambda source: source.name)
         if not found:
             raise _nothing_in(entry, listing.ignored[already_ignored:])
+        refuse_stale_shards(source.name for source in found)
         for source in found:
             if sources.setdefault(source.location, source) is not source:
                 listing.ignore(source.name, "listed twice")
-    return list(sources.values()), sorted(listing.ignored, key=lambda notice: notice["name"])
+    refuse_tables((source.location for source in sources.values() if not source.remote), _holds)
+    return list(_told_apart(sources.values())), sorted(listing.ignored, key=lambda notice: notice["name"])
+
+
+def _holds(folder: str, pattern: str) -> bool:
+    return bool(glob.glob(f"{glob.escape(folder)}/{pattern}"))  # noqa: PTH207
+
+
+def _told_apart(sources: Iterable[Source]) -> Iterator[Source]:
+    """Number the URLs that share a name. What tells them apart may be their queries, which are never shown."""
+    seen: Counter[str] = Counter()
+    for source in sources:
+        if source.remote and source.named:
+            seen[source.name] += 1
+            if (number := seen[source.name]) > 1:
+                stem, dot, suffixes = source.name.partition(".")
+                source = source._replace(name=f"{stem} ({number}){dot}{suffixes}")
+        yield source
 
 
 def _nothing_in(entry: str, ignored: list[Notice]) -> DataError:
@@ -49,6 +78,7 @@ class _Listing:
     def __init__(self, settings: IngestSettings, workspaces: Sequence[Path], not_corpus: Sequence[Path]) -> None:
         self.ignored: list[Notice] = []
         self._exclusions = Exclusions(settings.exclude)
+        self._query = settings.query
         self._workspaces = {path.resolve() for path in workspaces}
         self._not_corpus = {str(path.resolve()) for path in not_corpus}
 
@@ -86,16 +116,23 @@ class _Listing:
         else:
             yield Source(name, str(file), file.stat().st_size, named=True)
 
-    def _remote(self, url: str) -> Iterator[Source]:
-        root, sources = list_remote(url)
-        workspaces = tuple(s.name.removesuffix(WORKSPACE_MARK) for s in sources if s.name.endswith(WORKSPACE_MARK))
-        for source in sources:
-            name = _join(root, source.name)
-            reason = "workspace" if source.name.startswith(workspaces) else self._exclusions.reason(source.name, root)
+    def _remote(self, url: str) -> list[Source]:
+        if is_database(url):
+            return [database_source(url, self._query)]
+        if is_http(url):
+            return [web_sources.describe(url)]
+        folder, kept = RemoteFolder(url), []
+        marks = (source.name for source in folder.sources if source.name.endswith(WORKSPACE_MARK))
+        workspaces = tuple(mark.removesuffix(WORKSPACE_MARK) for mark in marks)
+        for source in folder.sources:
+            name, is_ours = _join(folder.root, source.name), source.name.startswith(workspaces)
+            reason = "workspace" if is_ours else self._exclusions.reason(source.name, folder.root)
             if reason and not source.named:
                 self.ignore(name, reason)
             else:
-                yield source._replace(name=name)
+                kept.append(source._replace(name=name))
+        folder.refuse_tables(kept)
+        return kept
 
     def _matches(self, pattern: Path) -> Iterator[Source]:
         # The brackets in the name of a folder that exists are no pattern.

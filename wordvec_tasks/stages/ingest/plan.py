@@ -6,9 +6,10 @@ import time
 from wordvec_tasks.core.errors import StaleListingError
 from wordvec_tasks.stages.base.build import Build
 from wordvec_tasks.stages.base.engine import BACKOFF_SECONDS, gather
-from wordvec_tasks.stages.ingest.settings import IngestSettings
+from wordvec_tasks.stages.ingest.groups import GroupStatistics
+from wordvec_tasks.stages.ingest.settings import IngestSettings, require_table_settings_used
 from wordvec_tasks.stages.ingest.sources import Plan
-from wordvec_tasks.stages.ingest.task import GroupStatistics, find_sources, ingest_sources
+from wordvec_tasks.stages.ingest.task import find_sources, ingest_sources
 from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
 from wordvec_tasks.store.artifact import Artifact
 
@@ -23,6 +24,7 @@ def _read_sources(build: Build) -> list[str]:
     listing, groups = _list_and_read(build)
     found = [group.stats for group in groups]
     build.sources = [source for group in found for source in group["sources"]]
+    require_table_settings_used(build.section(IngestSettings), ((s["name"], s["format"]) for s in build.sources))
     build.engine.files.update(digest for group in found for digest in group["downloads"])
     build.count_dropped(group["dropped"] for group in found)
     build.statistics |= {

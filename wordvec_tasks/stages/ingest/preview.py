@@ -33,7 +33,7 @@ def preview_sources(sources: Iterable[Source], settings: IngestSettings) -> Iter
     reader = Reader(settings)
     for source in sources:
         try:
-            opening = open_source(source)
+            opening = open_source(source, settings)
         except DataError as error:
             reader.give_up(source, source.name, error)
             continue

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from wordvec_tasks.core.statistics import Notice
 from wordvec_tasks.core.urls import redact
+from wordvec_tasks.stages.ingest.conventions import leftover_kind
 
 GROUP_FILES = 4096
 GROUP_BYTES = 16 << 20
@@ -67,9 +68,10 @@ class Exclusions:
 
     def reason(self, path: str, root: str = "") -> str | None:
         """`path` is relative to the listed entry, whose own name is `root`."""
-        if any(map(self._name.match, path.split("/"))) or self._path.match(f"/{root}/{path}"):
+        steps = path.split("/")
+        if any(map(self._name.match, steps)) or self._path.match(f"/{root}/{path}"):
             return "excluded"
-        return "settings file" if is_settings_file(path) else None
+        return "settings file" if is_settings_file(path) else next(filter(None, map(leftover_kind, steps)), None)
 
 
 def is_settings_file(name: str) -> bool:
@@ -86,7 +88,7 @@ def group_sources(sources: Iterable[Source]) -> Iterator[Group]:
     for source in sources:
         # Rounded down to a power of four, so that an edit seldom changes the decision.
         weight = 4 ** ((source.size.bit_length() - 1) // 2) if source.size else 0
-        alone = weight >= GROUP_BYTES // 4
+        alone = weight >= GROUP_BYTES // 4 or source.query is not None
         if alone and run:
             yield Group(run)
             run = []

@@ -1,38 +1,24 @@
 """Finding the sources, and reading a group of them."""
 
-from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NotRequired, TypedDict
 
 from wordvec_tasks.compute.threads import spread
-from wordvec_tasks.core.errors import DataError
-from wordvec_tasks.core.statistics import Notice, SourceRecord
+from wordvec_tasks.core.errors import TransientError
+from wordvec_tasks.stages.ingest.groups import GroupStatistics, read_in_full
+from wordvec_tasks.stages.ingest.growth import read_on
 from wordvec_tasks.stages.ingest.listing import list_sources
-from wordvec_tasks.stages.ingest.parts import cut_batches
 from wordvec_tasks.stages.ingest.preview import Preview, preview_sources
-from wordvec_tasks.stages.ingest.reader import Reader, Runs
 from wordvec_tasks.stages.ingest.remote import download, find_download
 from wordvec_tasks.stages.ingest.settings import IngestSettings
-from wordvec_tasks.stages.ingest.snapshot import Snapshot
+from wordvec_tasks.stages.ingest.snapshot import Snapshot, UnfinishedRecordError
 from wordvec_tasks.stages.ingest.sources import Group, Plan, group_sources
-from wordvec_tasks.stages.ingest.writing import store_parts
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.cached import Keyed, Runtime, cached
 
 _DOWNLOADS_AT_ONCE = 8
-
-
-class GroupStatistics(TypedDict):
-    sources: list[SourceRecord]
-    documents: int
-    repaired: int
-    dropped: dict[str, int]
-    skipped: list[Notice]
-    ignored: list[Notice]
-    downloads: NotRequired[list[str]]
-    """The digests of the remote sources' copies, also of those that were skipped."""
 
 
 def find_sources(runtime: Runtime, settings: IngestSettings, workspace: Path, not_corpus: Sequence[Path] = ()) -> Plan:
@@ -44,10 +30,19 @@ def find_sources(runtime: Runtime, settings: IngestSettings, workspace: Path, no
 def ingest_sources(runtime: Runtime, group: Group, settings: IngestSettings) -> Artifact[GroupStatistics]:
     """The group's documents, as parts whose names sort in corpus order."""
     remote = [source for source in group.sources if source.remote]
-    copies = iter(spread(lambda source: download(runtime.store, source), remote, _DOWNLOADS_AT_ONCE))
+    copies = iter(spread(lambda source: download(runtime.store, source, settings), remote, _DOWNLOADS_AT_ONCE))
     snapshot = Snapshot(group.sources, [str(next(copies)) if s.remote else s.location for s in group.sources])
     snapshot.digest(runtime.store)
-    made = _read_group(runtime, _by_content(snapshot), settings.without("sources"))
+    made = None
+    try:
+        while made is None:
+            with suppress(UnfinishedRecordError):
+                made = _read_group(runtime, _by_content(snapshot), settings.without("sources", "query"))
+    except TransientError:
+        # If the file was a log that started afresh, the retry must see that it only grew.
+        snapshot.note_read(runtime.store)
+        raise
+    snapshot.note_read(runtime.store)
     listed = zip(group.sources, snapshot.digests, strict=True)
     return replace(made, stats=made.stats | {"downloads": [sha for source, sha in listed if source.remote and sha]})
 
@@ -59,7 +54,7 @@ def find_cached(runtime: Runtime, group: Group, settings: IngestSettings) -> Art
         return None
     snapshot = Snapshot(group.sources, list(map(str, paths)))
     snapshot.digest(runtime.store, remember=False)
-    return runtime.store.find(_read_group.key(_by_content(snapshot), settings.without("sources")))
+    return runtime.store.find(_read_group.key(_by_content(snapshot), settings.without("sources", "query")))
 
 
 def preview(runtime: Runtime, group: Group, settings: IngestSettings) -> list[Preview]:
@@ -72,65 +67,18 @@ def preview(runtime: Runtime, group: Group, settings: IngestSettings) -> list[Pr
     return list(preview_sources(sources, settings))
 
 
-def _by_content(snapshot: Snapshot) -> Keyed[Snapshot]:
+def _by_content(snapshot: Snapshot, digests: Sequence[str | None] = ()) -> Keyed[Snapshot]:
     """Where the files lie does not matter."""
-    return Keyed(snapshot, [[(source.name, source.named) for source in snapshot.sources], snapshot.digests])
+    names = [(source.name, source.named, source.encoding) for source in snapshot.sources]
+    return Keyed(snapshot, [names, digests or snapshot.digests])
 
 
 @cached
 def _read_group(runtime: Runtime, sources: Keyed[Snapshot], settings: IngestSettings) -> Artifact[GroupStatistics]:
     snapshot = sources.value
     runtime.store.scratch.mkdir(parents=True, exist_ok=True)
-    reader = Reader(settings, runtime.store.scratch)
-    try:
-        parts = store_parts(cut_batches(_runs(reader, snapshot)), runtime)
-    except DataError:
-        # A file that is being written looks damaged, but is worth another try.
-        snapshot.check()
-        raise
-    snapshot.check()
-    stored = [part for part in parts if part.files]
-    built = sum(part.built for part in stored)
-    files = {f"{number:05}": part["part"] for number, part in enumerate(stored)}
-    stats = _stats(reader, snapshot, empty=sum(part.stats["empty"] for part in parts))
-    return Artifact(files, stats, built=built, cached=len(stored) - built)
-
-
-def _runs(reader: Reader, snapshot: Snapshot) -> Runs:
-    for index, source in enumerate(snapshot.sources):
-        try:
-            file = snapshot.open(index)
-        except DataError as error:
-            reader.give_up(source, source.name, error)
-            continue
-        with file:
-            yield from reader.read(source, file)
-
-
-def _stats(reader: Reader, snapshot: Snapshot, empty: int) -> GroupStatistics:
-    digests = dict(zip(snapshot.sources, snapshot.digests, strict=True))
-    dropped = Counter(empty=empty)
-    sources = []
-    for reading in reader.readings:
-        if reading.dropped:
-            dropped.update(reading.dropped)
-        sources.append(
-            SourceRecord(
-                name=reading.name,
-                sha256=digests[reading.source],
-                bytes=reading.size,
-                format=reading.format,
-                encoding=reading.encoding,
-                document=reading.document,
-                text_field=reading.text_field,
-                documents=reading.documents,
-            )
-        )
-    return {
-        "sources": sources,
-        "documents": sum(reading.documents for reading in reader.readings),
-        "repaired": sum(reading.repaired for reading in reader.readings),
-        "dropped": dict(sorted((+dropped).items())),
-        "skipped": reader.skipped,
-        "ignored": reader.ignored,
-    }
+    if len(snapshot.sources) == 1 and (before := snapshot.earlier.get(0)):
+        earlier = runtime.store.find(_read_group.key(_by_content(snapshot, [before]), settings))
+        if made := earlier and read_on(runtime, snapshot, settings, earlier):
+            return made
+    return read_in_full(runtime, snapshot, settings)

@@ -1,57 +1,51 @@
 """Taking the compression and the archives off a file. They are known by their first bytes, not by their names."""
 
-import bz2
 import errno
-import gzip
 import io
-import lzma
 import re
 import shutil
 import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Self
-
-import pyarrow as pa
+from typing import IO, Any, NamedTuple
 
 from wordvec_tasks.core.decoding import BLOCK_BYTES, NotTextError
-from wordvec_tasks.core.errors import DataError
-from wordvec_tasks.stages.ingest import limits
+from wordvec_tasks.core.errors import DataError, WordvecError
+from wordvec_tasks.stages.ingest import compression, limits
+from wordvec_tasks.stages.ingest.archives import Entry, tar_entries, zip_entries
+from wordvec_tasks.stages.ingest.conventions import is_dataset_state, refuse_packed_table
 from wordvec_tasks.stages.ingest.streams import Tap
 
 _SIGNATURES = {
     "gz": rb"\x1f\x8b",
     "bz2": rb"BZh[1-9](?:1AY&SY|\x17rE8P)",
     "xz": rb"\xfd7zXZ\x00",
-    "zst": rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18",
+    "zst": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
     "zip": rb"PK(?:\x03\x04|\x05\x06)",
     "tar": rb".{257}ustar(?:\x0000|  \x00)",
     "parquet": rb"PAR1[\x11-\x1f]",
+    # The file format has a mark. A stream starts with the length of its schema and the offset of the schema's root.
+    "arrow": rb"ARROW1\x00\x00|\xff{4}...\x00.\x00\x00\x00",
+    "sqlite": rb"SQLite format 3\x00",
+    "avro": rb"Obj\x01",
+    "lz4": rb"\x04\x22\x4d\x18",
     "pdf": rb"%PDF-\d",
     "rtf": rb"\{\\rtf",
 }
 _SIGNATURE = re.compile(b"|".join(b"(?P<%s>%s)" % (kind.encode(), start) for kind, start in _SIGNATURES.items()), re.S)
-_DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
-    "gz": gzip.open,
-    "bz2": bz2.open,
-    "xz": lzma.open,
-    "zst": lambda file: pa.CompressedInputStream(file, "zstd"),
-}
 _PACKED_SUFFIX = re.compile(r"(\.(gz|gzip|bz2|xz|zst|zstd))+$", re.IGNORECASE)
+_COMPRESSIONS = {"gz": "gz", "gzip": "gz", "tgz": "gz", "bz2": "bz2", "xz": "xz", "zst": "zst", "zstd": "zst"}
+_BY_SUFFIX = {"parquet": "parquet", "zip": "zip", "arrow": "arrow", "arrows": "arrow", "feather": "arrow"}
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _DAMAGE = (
-    OSError,
-    EOFError,
-    ValueError,
-    RuntimeError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
+    *(OSError, EOFError, ValueError, RuntimeError),
+    *(zlib.error, zipfile.BadZipFile, tarfile.TarError, *compression.DAMAGE),
 )
 
 _PDF = ("PDF", "Convert it to text first, for example with `pdftotext`")
@@ -64,6 +58,9 @@ _FOREIGN = {
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "ods", "numbers"), _WORKBOOK),
     **dict.fromkeys(("pptx", "odp"), _OFFICE),
     **dict.fromkeys(("7z", "rar"), ("archive", "Unpack it first, or pack it as zip or tar")),
+    **dict.fromkeys(("lz4", "snappy"), ("unsupported compression", "Unpack it first, or pack it as gz or zst")),
+    **dict.fromkeys(("avro", "orc"), ("Avro or ORC table", "Save it as Parquet")),
+    "sqlite": ("SQLite database", "Give it as sqlite:///PATH, and set ingest.query"),
 }
 # Plain text goes under these suffixes too, so they count only with the signature of old Office files.
 _OLD_OFFICE = {"doc": _WORD, "xls": _WORKBOOK}
@@ -74,24 +71,21 @@ class Member(NamedTuple):
     size: int
     file: IO[bytes]
     depth: int = 0
-
-
-class _TarEntry(tarfile.TarInfo):
-    @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
-        """Left alone, tarfile takes a cut-off or damaged header for the end of the archive."""
-        try:
-            return super().fromtarfile(archive)
-        except tarfile.HeaderError as error:
-            if type(error).__name__ == "EOFHeaderError":
-                raise
-            raise tarfile.ReadError(str(error)) from None
+    is_decompressed: bool = False
+    """Whether the compression that its name tells of is off already."""
+    again: Callable[[], IO[bytes]] | None = None
+    """Starts a stream afresh, where that is possible."""
 
 
 def suffix_of(name: str) -> str:
     """The suffix that tells the format: `csv` for `a.CSV.gz`."""
     _, dot, suffix = _PACKED_SUFFIX.sub("", name).rpartition(".")
     return suffix.lower() if dot else ""
+
+
+def is_packed(head: bytes) -> bool:
+    """Whether a file that starts so is anything but plain lines of text."""
+    return _SIGNATURE.match(head) is not None
 
 
 class Unpacker:
@@ -114,7 +108,7 @@ class Unpacker:
         self._allowance += limits.UNPACKING_RATIO * size
 
     def kind_of(self, member: Member) -> str | None:
-        """`parquet`, a compression or archive format, or None for what may be text."""
+        """`parquet`, `arrow`, a compression or archive format, or None for what may be text."""
         head = member.file.peek(512)[:512]  # type: ignore[attr-defined]
         signature = _SIGNATURE.match(head)
         kind, suffix = signature and signature.lastgroup, suffix_of(member.name)
@@ -122,7 +116,13 @@ class Unpacker:
             raise NotTextError(member.name, *foreign)
         if head.startswith(b"\xd0\xcf\x11\xe0"):
             raise NotTextError(member.name, *_OLD_OFFICE.get(suffix, _OFFICE))
-        return kind or (suffix if suffix in ("parquet", "zip") else None)
+        if is_dataset_state(member.name, head):
+            raise NotTextError(member.name, "dataset record", "Give the dataset's folder")
+        # A packed file whose first bytes are damaged must not pass for some binary file. Text may keep such a name.
+        if not kind and _CONTROL.search(head) and not head.startswith(_UTF16_MARKS):
+            packing = _COMPRESSIONS.get(member.name.rpartition(".")[2].lower())
+            kind = packing if packing and not member.is_decompressed else "tar" if suffix in ("tar", "tgz") else None
+        return kind or _BY_SUFFIX.get(suffix)
 
     def open(self, packed: Member, kind: str) -> Iterator[Member]:
         """What lies one layer down. Each member must be read before the next is asked for."""
@@ -134,8 +134,7 @@ class Unpacker:
             elif kind == "tar":
                 yield from self._tar(packed)
             else:
-                file = packed.file if packed.depth else self._earning(packed.file)
-                yield self._member(packed, packed.name, packed.size, lambda: _DECOMPRESSORS[kind](file))
+                yield self._decompressed(packed, self._earning(packed, packed.file), kind)
 
     @contextmanager
     def seekable(self, member: Member) -> Iterator[IO[bytes]]:
@@ -153,23 +152,41 @@ class Unpacker:
         with self.seekable(packed) as file, zipfile.ZipFile(file) as archive:
             if "[Content_Types].xml" in archive.namelist():
                 raise NotTextError(packed.name, *_OFFICE)
-            entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
-            for entry in sorted(entries, key=lambda entry: entry.filename):
-                name = _inside(packed, entry.filename)
-                yield self._member(packed, name, entry.compress_size, partial(archive.open, entry))
+            yield from self._members(packed, zip_entries(archive, packed.name))
 
     def _tar(self, packed: Member) -> Iterator[Member]:
-        file = packed.file if packed.depth else self._earning(packed.file)
-        with tarfile.open(fileobj=file, mode="r|", errors="backslashreplace", tarinfo=_TarEntry) as archive:
-            for entry in archive:
-                if entry.isfile():
-                    name = _inside(packed, entry.name)
-                    yield self._member(packed, name, entry.size, partial(archive.extractfile, entry))
-        # The checksum of a compressed archive comes after the archive's own end.
-        while file.read(BLOCK_BYTES):
-            pass
+        with ExitStack() as stack:
+            if not _again(packed):
+                packed = packed._replace(file=stack.enter_context(self.seekable(packed)))
+                packed.file.seek(0)
+            again = _again(packed)
+            assert again
+            file = self._earning(packed, packed.file)
+            entries = tar_entries(file, packed.name, lambda: self._earning(packed, again()), self._scratch)
+            yield from self._members(packed, entries)
 
-    def _earning(self, file: IO[bytes]) -> IO[bytes]:
+    def _members(self, archive: Member, entries: Iterable[Entry]) -> Iterator[Member]:
+        paths, opened = [], set()
+
+        def open_entry(entry: Entry) -> Any:
+            opened.add(entry.path)
+            refuse_packed_table(archive.name, [entry.path], [entry.path])
+            return entry.open()
+
+        for entry in entries:
+            paths.append(entry.path)
+            yield self._member(archive, f"{archive.name}/{entry.path}", entry.size, partial(open_entry, entry))
+        refuse_packed_table(archive.name, paths, opened)
+
+    def _decompressed(self, packed: Member, file: IO[bytes], kind: str) -> Member:
+        member = self._member(packed, packed.name, packed.size, lambda: compression.decompressed(file, kind))
+        if outer := _again(packed):
+            member = member._replace(
+                again=lambda: self._decompressed(packed, self._earning(packed, outer()), kind).file
+            )
+        return member._replace(is_decompressed=True)
+
+    def _earning(self, packed: Member, file: IO[bytes]) -> IO[bytes]:
         """The allowance grows with what has been read, so that even a large bomb is refused at its start."""
 
         def read(size: int) -> bytes:
@@ -177,7 +194,7 @@ class Unpacker:
             self.allow(len(block))
             return block
 
-        return io.BufferedReader(Tap(read))
+        return file if packed.depth else io.BufferedReader(Tap(read))
 
     def _member(self, packed: Member, name: str, size: int, open_file: Callable[[], Any]) -> Member:
         # Opened at the first read, so that an excluded member costs nothing and a bad one can be skipped.
@@ -192,16 +209,19 @@ class Unpacker:
         return Member(name, size, io.BufferedReader(Tap(read), BLOCK_BYTES), packed.depth + 1)
 
 
-def _inside(archive: Member, path: str) -> str:
-    steps = [step for step in path.replace("\\", "/").split("/") if step not in ("", ".", "..")]
-    return "/".join([archive.name, *steps])
+def _again(member: Member) -> Callable[[], IO[bytes]] | None:
+    def rewound() -> IO[bytes]:
+        member.file.seek(0)
+        return member.file
+
+    return rewound if member.file.seekable() else member.again
 
 
 @contextmanager
 def _undamaged(name: str) -> Iterator[None]:
     try:
         yield
-    except DataError:
+    except WordvecError:
         raise
     except _DAMAGE as error:
         # The system's own faults have a number, and may pass; a damaged zip index can ask for an impossible seek.

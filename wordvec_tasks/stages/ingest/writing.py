@@ -19,6 +19,10 @@ class PartStatistics(TypedDict):
     documents: list[int]
     """How many each source has in this part."""
     empty: int
+    size: int
+    """The length of the marked text that it was made from."""
+    digest: str
+    """The digest of that text, unless the part is one long document."""
 
 
 _Part = Artifact[PartStatistics]
@@ -36,26 +40,26 @@ def store_parts(batches: Iterator[Batch[Reading]], runtime: Runtime) -> list[_Pa
 
     def store_long(first: Batch[Reading]) -> _Stored:
         """A document too long to hold is known only once it has streamed by, so its draft is always written."""
-        names, digests, rows = [first.owners[0].name], [], 0
+        names, digests, rows, size = [first.owners[0].name], [], 0, 0
 
         def tables() -> Iterator[pa.Table]:
-            nonlocal rows
+            nonlocal rows, size
             for batch in chain([first], batches):
                 digests.append(batch.digest())
                 table, _, _ = batch.table(names, keep_blank=rows > 0)
-                rows += table.num_rows
+                rows, size = rows + table.num_rows, size + len(batch.text)
                 yield table
                 if not batch.is_unfinished:
                     return
 
         with runtime.store.draft() as draft:
             write_groups(draft, SCHEMA, tables(), **_OPTIONS)
-            return first.owners, _long_part(runtime, Keyed(draft, digests), names, rows > 0)
+            return first.owners, _long_part(runtime, Keyed(draft, digests), names, rows > 0, size)
 
     def finish(job: Batch[Reading] | _Stored) -> _Stored:
         if not isinstance(job, Batch):
             return job
-        return job.owners, _part(runtime, Keyed(job, [job.digest(), job.ends]), [owner.name for owner in job.owners])
+        return job.owners, _part(runtime, Keyed(job, job.ends), job.digest(), [owner.name for owner in job.owners])
 
     parts = []
     for readings, part in stream(finish, (store_long(b) if b.is_unfinished else b for b in batches), runtime.workers):
@@ -66,13 +70,13 @@ def store_parts(batches: Iterator[Batch[Reading]], runtime: Runtime) -> list[_Pa
 
 
 @cached
-def _part(runtime: Runtime, batch: Keyed[Batch[Reading]], names: list[str]) -> _Part:
+def _part(runtime: Runtime, batch: Keyed[Batch[Reading]], digest: str, names: list[str]) -> _Part:
     table, counts, empty = batch.value.table(names)
     files = {"part": runtime.store.put(lambda path: write_groups(path, SCHEMA, [table], **_OPTIONS))} if table else {}
-    return Artifact(files, {"documents": counts, "empty": empty})
+    return Artifact(files, {"documents": counts, "empty": empty, "size": len(batch.value.text), "digest": digest})
 
 
 @cached
-def _long_part(runtime: Runtime, draft: Keyed[Path], names: list[str], has_text: bool) -> _Part:
+def _long_part(runtime: Runtime, draft: Keyed[Path], names: list[str], has_text: bool, size: int) -> _Part:
     files = {"part": runtime.store.adopt(draft.value)} if has_text else {}
-    return Artifact(files, {"documents": [int(has_text)], "empty": int(not has_text)})
+    return Artifact(files, {"documents": [int(has_text)], "empty": int(not has_text), "size": size, "digest": ""})

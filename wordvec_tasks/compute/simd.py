@@ -91,6 +91,30 @@ def add_scaled(typing: Any, sums: Any, factor: Any, lanes: Any) -> Any:
 
 
 @_operation
+def add_products(typing: Any, sums: Any, first: Any, second: Any) -> Any:
+    """`sums + first * second`, lane by lane, in float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total, *factors = arguments
+        return _call(builder, f"llvm.fmuladd.v{sums.width}f32", total.type, *factors, total)
+
+    return sums(sums, sums, sums), generate
+
+
+@_operation
+def total(typing: Any, lanes: Any) -> Any:
+    """The sum of float32 lanes, whose number is a power of two. Halves are added, so the order is fixed."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values, width = arguments[0], lanes.width
+        while width := width // 2:
+            values = builder.fadd(*(_pick(builder, values, range(start, start + width)) for start in (0, width)))
+        return builder.extract_element(values, _INT32(0))
+
+    return types.float32(lanes), generate
+
+
+@_operation
 def add_pair_products(typing: Any, sums: Any, pair: Any, pairs: Any) -> Any:
     """Read each int32 of `pair` and `pairs` as two int16, and add their dot products to `sums`."""
 

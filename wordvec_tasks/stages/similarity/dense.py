@@ -64,9 +64,12 @@ def _search_block(
     heaps: Longs,
     floors: Ids,
 ) -> None:
-    """Offer each pair of a word in the block and a later word to both. `floors` is what a screened pair must reach."""
+    """Offer each pair of a word in the block and a later word to both. `floors` is what a screened pair must reach.
+
+    Two words that both lie below `first_listed` need not be compared.
+    """
     tile = np.empty((_TILE_ROWS, _TILE_COLUMNS), np.int32)
-    for panel in range(start // _TILE_COLUMNS, -(-len(vectors) // _TILE_COLUMNS)):
+    for panel in range(max(start, first_listed) // _TILE_COLUMNS, -(-len(vectors) // _TILE_COLUMNS)):
         first_column = panel * _TILE_COLUMNS
         for first_row in range(start, min(start + _BLOCK_ROWS, first_column + _TILE_COLUMNS), _TILE_ROWS):
             _screen(rows, first_row, panels, panel, tile)

@@ -37,7 +37,7 @@ class SparseSearch:
         heaps, floors = empty_heaps(words, top), np.zeros(words)
         by_row, scales = _lists(self._sparse), self._inverse_norms
         with single_threaded_blas():
-            for first_column in reversed(range(0, words, _TILE_COLUMNS)):
+            for first_column in reversed(range(first_listed, words, _TILE_COLUMNS)):
                 columns = slice(first_column, min(first_column + _TILE_COLUMNS, words))
                 by_context = _lists(self._sparse[columns].tocsc())
                 for first_row in reversed(range(share * _TILE_ROWS, columns.stop, shares * _TILE_ROWS)):

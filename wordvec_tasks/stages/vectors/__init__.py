@@ -1,1 +1,1 @@
-"""Counts to dense vectors: PPMI, then a truncated SVD."""
+"""Counts to dense vectors: PPMI, a truncated SVD, refinement, subwords, and a rotation onto the parent release."""

@@ -21,7 +21,7 @@ def sparse_times(matrix: csr_array, dense: Floats, workers: int | None) -> Float
     """`matrix @ dense` in float32."""
     width = dense.shape[1]
     product = np.empty((matrix.shape[0], -(-width // PANEL) * PANEL), np.float32)
-    panel = _aligned_zeros(len(dense), PANEL)
+    panel = aligned_zeros(len(dense), PANEL)
     indptr, indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
     jobs = row_ranges(matrix, _CELLS_PER_JOB)
     for first in range(0, width, PANEL):
@@ -50,6 +50,13 @@ def gram(tall: Floats, workers: int | None) -> Doubles:
     return total
 
 
+def unit_rows(rows: Floats) -> Floats:
+    """Scale each row to length 1, in place. A row of zeros stays."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    rows /= np.where(lengths > 0, lengths, 1)[:, None]
+    return rows
+
+
 def column_lengths(matrix: csr_array, workers: int | None) -> Doubles:
     def squares(start: int) -> Array:
         cells = slice(start, start + _CELLS_PER_JOB)
@@ -63,7 +70,7 @@ def _slices(rows: int) -> list[slice]:
     return [slice(start, start + _ROWS_PER_JOB) for start in range(0, rows, _ROWS_PER_JOB)]
 
 
-def _aligned_zeros(rows: int, columns: int) -> Floats:
+def aligned_zeros(rows: int, columns: int) -> Floats:
     """A load that straddles two cache lines costs as much as two."""
     memory = np.zeros(rows * columns + _CACHE_LINE, np.float32)
     start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize

@@ -5,7 +5,7 @@ from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings, Wei
 
 
 class VectorSettings(Section):
-    """The word vectors: PPMI, then a truncated SVD."""
+    """The word vectors: PPMI, a truncated SVD, then refinement and subwords."""
 
     dimensions: int = Field(default=300, ge=1, le=4096)
     """At most 4,096, and capped at the matrix's numerical rank."""
@@ -19,6 +19,10 @@ class VectorSettings(Section):
     """A context seen with this many distinct words gets half its weight. Else one-off words crowd neighbour lists."""
     exponent: float = Field(default=0.45, ge=0, le=1)
     """The power of the singular values that scales each dimension. Higher favours analogies, lower similarity."""
+    refinement: float = Field(default=1, ge=0, le=10)
+    """How much more closely the vectors fit pairs of words that were seen often. 0 keeps the plain SVD."""
+    subwords: float = Field(default=1, ge=0, le=10)
+    """How much spelling adds to a vector. 0 adds nothing, and then unknown words cannot be guessed."""
 
     def counting(self, stored: CooccurrenceSettings) -> CooccurrenceSettings:
         """How the matrix that the vectors come from is counted."""

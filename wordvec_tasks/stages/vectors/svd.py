@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from wordvec_tasks.compute.arrays import Doubles, Floats
 from wordvec_tasks.compute.blas import single_threaded_blas
+from wordvec_tasks.stages.vectors.ngrams import Hashes, mixed
 from wordvec_tasks.stages.vectors.products import PANEL, column_lengths, gram, sparse_times, tall_times
 
 _EXACT_UP_TO = 1000
@@ -14,25 +15,35 @@ _START_NOISE = 0.1
 
 # Singular values below these shares of the largest are rounding noise: of float32 cells, and of their squares.
 _CELL_NOISE = 1e-6
-_GRAM_NOISE = 1e-3
+GRAM_NOISE = 1e-3
 
 
 def truncated_svd(
-    matrix: csr_array, rank: int, exponent: float, seed: int = 0, workers: int | None = None
+    matrix: csr_array,
+    rank: int,
+    exponent: float,
+    seed: int | Hashes = 0,
+    workers: int | None = None,
+    transposed: csr_array | None = None,
 ) -> tuple[Floats, Doubles]:
     """U · S ** `exponent`, and the descending S: `rank` of them, or as many as the float32 matrix has.
 
-    Each column's sign makes its sum positive.
+    Each column's sign makes its sum positive. With a `seed` for each column, the order of the columns does not matter.
     """
     with single_threaded_blas():
         if max(matrix.shape) <= max(_EXACT_UP_TO, 2 * rank):
             return _exact(matrix, rank, exponent)
-        projected = sparse_times(matrix, _leading_subspace(matrix, rank, seed, workers), workers)
-        values, rotation = _spectrum(projected, workers)
-        rank = min(rank, int(np.count_nonzero(values > _GRAM_NOISE * values[0])))
-        values, rotation = values[:rank], rotation[:, :rank]
-        signs = np.where(projected.sum(axis=0) @ rotation < 0, -1, 1)
-        return tall_times(projected, rotation * signs * values ** (exponent - 1), workers), values
+        basis = _leading_subspace(matrix, matrix.T.tocsr() if transposed is None else transposed, rank, seed, workers)
+        return principal_axes(sparse_times(matrix, basis, workers), rank, exponent, workers)
+
+
+def principal_axes(tall: Floats, rank: int, exponent: float, workers: int | None) -> tuple[Floats, Doubles]:
+    """`truncated_svd` of a dense matrix with few columns."""
+    values, rotation = spectrum(tall, workers)
+    rank = min(rank, int(np.count_nonzero(values > GRAM_NOISE * values[0])))
+    values, rotation = values[:rank], rotation[:, :rank]
+    signs = np.where(tall.sum(axis=0) @ rotation < 0, -1, 1)
+    return tall_times(tall, rotation * signs * values ** (exponent - 1), workers), values
 
 
 def _exact(matrix: csr_array, rank: int, exponent: float) -> tuple[Floats, Doubles]:
@@ -44,10 +55,12 @@ def _exact(matrix: csr_array, rank: int, exponent: float) -> tuple[Floats, Doubl
     return (left * np.where(left.sum(axis=0) < 0, -1, 1) * values**exponent).astype(np.float32), values
 
 
-def _leading_subspace(matrix: csr_array, rank: int, seed: int, workers: int | None) -> Floats:
+def _leading_subspace(
+    matrix: csr_array, transposed: csr_array, rank: int, seed: int | Hashes, workers: int | None
+) -> Floats:
     """An orthonormal basis near the leading right singular vectors, by shifted subspace iteration."""
-    transposed = matrix.T.tocsr()
-    basis = _start(matrix, -(-(rank + _MIN_OVERSAMPLING) // PANEL) * PANEL, seed, workers)
+    width, lengths = -(-(rank + _MIN_OVERSAMPLING) // PANEL) * PANEL, column_lengths(matrix, workers)
+    basis = _steady_start(lengths, width, seed) if isinstance(seed, np.ndarray) else _start(lengths, width, seed)
     shift = 0.0
     for _ in range(_ROUND_TRIPS):
         image = sparse_times(transposed, sparse_times(matrix, basis, workers), workers)
@@ -55,7 +68,7 @@ def _leading_subspace(matrix: csr_array, rank: int, seed: int, workers: int | No
         basis *= np.float32(shift)
         image -= basis
         basis, values = _levelled(image, workers)
-        if values[-1] < _GRAM_NOISE * values[0]:
+        if values[-1] < GRAM_NOISE * values[0]:
             # The least value is noise, and a shift made of it could cancel a real direction.
             basis, shift = _levelled(basis, workers)[0], 0.0
         else:
@@ -65,22 +78,28 @@ def _leading_subspace(matrix: csr_array, rank: int, seed: int, workers: int | No
 
 def _levelled(tall: Floats, workers: int | None) -> tuple[Floats, Doubles]:
     """An orthonormal basis and the singular values. Directions too weak to resolve are only lengthened."""
-    values, rotation = _spectrum(tall, workers)
-    return tall_times(tall, rotation / np.maximum(values, _GRAM_NOISE * values[0]), workers), values
+    values, rotation = spectrum(tall, workers)
+    return tall_times(tall, rotation / np.maximum(values, GRAM_NOISE * values[0]), workers), values
 
 
-def _start(matrix: csr_array, width: int, seed: int, workers: int | None) -> Floats:
+def _start(lengths: Doubles, width: int, seed: int) -> Floats:
     """The longest columns are a better start than chance. The noise lets in what they share no word with."""
-    lengths = column_lengths(matrix, workers)
     longest = np.argsort(-lengths, kind="stable")[:width]
-    start = np.random.default_rng(seed).random((matrix.shape[1], width), np.float32)
+    start = np.random.default_rng(seed).random((len(lengths), width), np.float32)
     start -= np.float32(0.5)
     start *= np.float32(_START_NOISE * 12**0.5 * np.sqrt(np.mean(lengths[longest] ** 2) / np.sum(lengths**2)))
     start[longest, np.arange(len(longest))] += 1
     return start
 
 
-def _spectrum(tall: Floats, workers: int | None) -> tuple[Doubles, Doubles]:
+def _steady_start(lengths: Doubles, width: int, seeds: Hashes) -> Floats:
+    """Noise that each column draws from its own seed, louder for longer columns. A little more text barely moves it."""
+    noise = mixed(seeds[:, None] + np.arange(width // 8, dtype=np.uint64)).view(np.int8)
+    start: Floats = (noise + np.float32(0.5)) * np.square(lengths / lengths.max()).astype(np.float32)[:, None]
+    return start
+
+
+def spectrum(tall: Floats, workers: int | None) -> tuple[Doubles, Doubles]:
     """Descending singular values and the right singular vectors. Unlike Cholesky, it copes with dependent columns."""
     squares, rotation = np.linalg.eigh(gram(tall, workers))
     return np.sqrt(np.abs(squares[::-1])), rotation[:, ::-1]

@@ -1,0 +1,80 @@
+"""Vectors that fit pairs of words that were seen often more closely than pairs that were seen once or never.
+
+An SVD weighs all cells alike. Weighted alternating least squares starts from it, and fits the same matrix again.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from wordvec_tasks.compute.arrays import Bytes, Floats, Longs
+from wordvec_tasks.compute.sparse import row_ranges
+from wordvec_tasks.compute.threads import spread
+from wordvec_tasks.stages.vectors.least_squares import improve_rows
+from wordvec_tasks.stages.vectors.ngrams import Hashes
+from wordvec_tasks.stages.vectors.products import sparse_times, tall_times, unit_rows
+from wordvec_tasks.stages.vectors.settings import VectorSettings
+from wordvec_tasks.stages.vectors.svd import GRAM_NOISE, principal_axes, spectrum, truncated_svd
+
+_SWEEPS = 1
+_STEPS = 3
+_EXTRA_WEIGHT = 5
+_LIGHT_UP_TO = 0.5
+_HEAVIEST_FROM = 100
+_LEVELS = 25
+"""A cell's extra weight is kept in one byte, as this many times the root of its count."""
+_WHITENING = 0.6
+_WHITENING_WEIGHTS = 0.7
+_CELLS_PER_JOB = 200_000
+
+
+def refined_vectors(
+    counts: csr_array, matrix: csr_array, settings: VectorSettings, seeds: Hashes, workers: int | None
+) -> Floats:
+    """Unit vectors from a weighted factorisation of `matrix`, which has the same cells as `counts`."""
+    extras = csr_array((_extras(counts, workers), matrix.indices, matrix.indptr), matrix.shape)
+    transposed, transposed_extras = spread(lambda cells: cells.T.tocsr(), [matrix, extras], workers)
+    by_word, by_context = (matrix, extras.data), (transposed, transposed_extras.data)
+    del transposed_extras
+    fixed, values = truncated_svd(matrix, settings.dimensions, 0, seeds, workers, transposed)
+    if len(values) < settings.dimensions:
+        # The SVD holds the whole matrix, so no weights could improve the fit.
+        return unit_rows(fixed * (values**settings.exponent).astype(np.float32))
+
+    unit, solved = settings.refinement * _EXTRA_WEIGHT / _LEVELS, None
+    for side in [by_context, by_word] * _SWEEPS:
+        if solved is not None:
+            # The sides change roles, and the new fixed side hands its scale to the other.
+            values, axes = spectrum(solved, workers)
+            values = np.maximum(values, GRAM_NOISE * values[0])
+            fixed, solved = tall_times(solved, axes / values, workers), tall_times(fixed, axes * values, workers)
+        products = sparse_times(side[0], fixed, workers)
+        solved = products if solved is None else solved
+        improve_rows(solved, products, *side, unit, fixed, _STEPS, workers)
+    assert solved is not None
+    vectors = principal_axes(solved, settings.dimensions, settings.exponent, workers)[0]
+    return _evened(unit_rows(vectors), np.diff(matrix.indptr), workers)
+
+
+def _extras(counts: csr_array, workers: int | None) -> Bytes:
+    extras = np.empty(counts.nnz, np.uint8)
+
+    def weigh(rows: range) -> None:
+        cells = slice(counts.indptr[rows.start], counts.indptr[rows.stop])
+        seen = np.minimum(counts.data[cells], _HEAVIEST_FROM).astype(np.float32)
+        extras[cells] = np.rint(_LEVELS * np.sqrt(seen)) * (seen > _LIGHT_UP_TO)
+
+    spread(weigh, row_ranges(counts, _CELLS_PER_JOB), workers)
+    return extras
+
+
+def _evened(units: Floats, contexts: Longs, workers: int | None) -> Floats:
+    """Take out what a word's number of `contexts` alone predicts, then shorten the axes that common words crowd."""
+    placed = units.any(axis=1)
+    levels = np.log(np.maximum(contexts, 1))
+    trends = np.vander(levels - levels[placed].mean(), 3) * placed[:, None]
+    coefficients = np.linalg.pinv(trends.T @ trends, 1e-9) @ (trends.T.astype(np.float32) @ units)
+    units -= tall_times(trends.astype(np.float32), coefficients, workers)
+    units = unit_rows(units)
+    roots = (contexts ** (_WHITENING_WEIGHTS / 2)).astype(np.float32)
+    values, axes = spectrum(units * roots[:, None], workers)
+    return unit_rows(tall_times(units, axes * np.maximum(values / values[0], GRAM_NOISE) ** -_WHITENING, workers))

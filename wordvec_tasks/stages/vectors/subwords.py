@@ -1,0 +1,126 @@
+"""What spelling says about a word: vectors for character n-grams, fitted to the words' vectors by ridge regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from wordvec_tasks.compute.arrays import Floats, Longs
+from wordvec_tasks.compute.threads import spread
+from wordvec_tasks.stages.vectors.guessing import Guesser
+from wordvec_tasks.stages.vectors.ngrams import Hashes, ngrams_of, word_hashes
+from wordvec_tasks.stages.vectors.products import PANEL, sparse_times, unit_rows
+
+_RIDGE = 3
+_STEPS = 6
+_RARITY = 0.15
+"""An n-gram's feature is the number of its occurrences in the vocabulary to minus this power."""
+_HALF_TRUSTED = 60
+"""A word with this many distinct contexts gets half its weight in the fit."""
+_LEAST_WEIGHT, _RARE_WEIGHT, _HALF_RARE = 0.8, 2.0, 1000
+
+# The rest of the vectors' size is left for the rotation.
+_SHARE_OF_VECTORS = 0.8
+_LEAST_BYTES = 16_384
+_BYTES_PER_NGRAM = 12
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """The n-grams of a vocabulary. Those that occur in just the same words form a group, which is one feature."""
+
+    features: csr_array
+    """A row for each word, of length 1 or 0, and a column for each group. Groups in more words come first."""
+    shared: int
+    """The number of groups that occur more than once."""
+    hashes: Hashes
+    groups: Longs
+    """The group of each of `hashes`."""
+    shares: Floats
+    """For each group, what turns its coefficients into the vector of one of its n-grams."""
+
+    @classmethod
+    def of(cls, words: Sequence[str]) -> Self:
+        owners, found = ngrams_of(words)
+        hashes, ngrams, uses = np.unique(found, return_inverse=True, return_counts=True)
+        # The sum of its words' hashes tells an n-gram's group, whatever the order of the words.
+        signatures = np.zeros(len(hashes), np.uint64)
+        np.add.at(signatures, ngrams, word_hashes(words)[owners])
+        _, firsts, groups, sizes = np.unique(signatures, return_index=True, return_inverse=True, return_counts=True)
+        order = np.argsort(-uses[firsts], kind="stable")
+        firsts, groups, sizes = firsts[order], np.argsort(order)[groups], sizes[order]
+
+        rarities, columns = uses[firsts] ** -_RARITY, groups[ngrams]
+        values = (rarities / np.sqrt(sizes))[columns]
+        features = csr_array((values, (owners, columns)), (len(words), len(firsts)))
+        lengths = np.sqrt(features.power(2).sum(axis=1))
+        features.data /= np.repeat(lengths, np.diff(features.indptr))
+        shares = (rarities / np.sqrt(sizes)).astype(np.float32)
+        return cls(features.astype(np.float32), int(np.count_nonzero(uses[firsts] > 1)), hashes, groups, shares)
+
+
+def add_subwords(
+    vectors: Floats, words: Sequence[str], contexts: Longs, strength: float, workers: int | None
+) -> tuple[Floats, Guesser]:
+    """Unit vectors with their spelling added, and the guesser. With a `strength` of 0 the vectors stay as they are.
+
+    `contexts` is each word's number of distinct contexts. The fewer it has, the more it takes from its spelling.
+    """
+    units, placed = unit_rows(vectors.copy()), vectors.any(axis=1)
+    spellings = Spellings.of([word if used and _is_spelled(word) else "" for word, used in zip(words, placed, strict=True)])
+    coefficients = _ridge(spellings.features, units, contexts / (contexts + _HALF_TRUSTED), workers)
+    if strength:
+        weights = strength * (_LEAST_WEIGHT + _RARE_WEIGHT * _HALF_RARE / (_HALF_RARE + contexts))
+        shared = csr_array(diags_array(weights.astype(np.float32)) @ spellings.features[:, : spellings.shared])
+        units += sparse_times(shared, coefficients[: spellings.shared], workers)
+        vectors = unit_rows(units)
+    length = float(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).sum() / max(placed.sum(), 1))
+    return vectors, _guesser(spellings, coefficients, length, max(_SHARE_OF_VECTORS * vectors.nbytes, _LEAST_BYTES))
+
+
+def _is_spelled(word: str) -> bool:
+    """Numbers and codes that look alike need not mean anything alike."""
+    return not (word.isnumeric() or any(map(str.isdigit, word)))
+
+
+def _ridge(features: csr_array, targets: Floats, trust: Floats, workers: int | None) -> Floats:
+    """The coefficients, a row for each feature, by conjugate gradients on the dual problem, which is the smaller."""
+    roots = np.sqrt(trust).astype(np.float32) * (np.diff(features.indptr) > 0)
+    weighted = csr_array(diags_array(roots) @ features)
+    transposed = weighted.T.tocsr()
+    coefficients = np.empty((features.shape[1], targets.shape[1]), np.float32)
+
+    def solve(first: int) -> None:
+        columns = slice(first, first + PANEL)
+        residual = targets[:, columns] * roots[:, None]
+        solution, direction, error = np.zeros_like(residual), residual.copy(), np.vdot(residual, residual)
+        floor = 1e-10 * error
+        for _ in range(_STEPS):
+            if error <= floor:
+                break
+            image = sparse_times(weighted, sparse_times(transposed, direction, 1), 1)
+            image += _RIDGE * direction
+            length = error / np.vdot(direction, image)
+            solution += length * direction
+            residual -= length * image
+            error, last_error = np.vdot(residual, residual), error
+            direction *= error / last_error
+            direction += residual
+        coefficients[:, columns] = sparse_times(transposed, solution, 1)
+
+    spread(solve, range(0, targets.shape[1], PANEL), workers)
+    return coefficients
+
+
+def _guesser(spellings: Spellings, coefficients: Floats, length: float, most_bytes: float) -> Guesser:
+    """One byte for each number, and as many groups as fit."""
+    costs = _BYTES_PER_NGRAM * np.bincount(spellings.groups) + coefficients.shape[1] + 4
+    rows = int(np.searchsorted(np.cumsum(costs), most_bytes))
+    table, kept = coefficients[:rows], spellings.groups < rows
+    steps = np.maximum(table.max(axis=1), -table.min(axis=1)) / 127
+    table /= np.where(steps > 0, steps, 1)[:, None]
+    quantised = np.rint(table, out=table).astype(np.int8)
+    scales = steps * spellings.shares[:rows]
+    return Guesser(spellings.hashes[kept], spellings.groups[kept].astype(np.int32), quantised, scales, length)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 DOCUMENTS, TOKENS, CORPUS, PAIRS = "documents/", "tokens/", "corpus/", "skipgram/"
 LEXICON, VOCABULARY, NEIGHBORS = "lexicon.parquet", "vocabulary.parquet", "neighbors.parquet"
 COOCCURRENCE, VECTORS = "cooccurrence.npz", "vectors.npz"
+SUBWORDS, ROTATION = "subwords.npz", "rotation.npz"
 
 
 def _rows_to_compare(settings: "Section") -> list[ModuleType]:
@@ -28,7 +29,12 @@ STAGES = (
     Stage(vocabulary, [preprocess], {"vocabulary": VOCABULARY}),
     Stage(encode, [preprocess, vocabulary], {"corpus": CORPUS}),
     Stage(cooccurrence, [vocabulary, encode], {"matrix": COOCCURRENCE}, {"cells": "matrix cell"}),
-    Stage(vectors, [vocabulary, encode, cooccurrence], {"vectors": VECTORS}, {"dimensions": "dimension"}),
+    Stage(
+        vectors,
+        [vocabulary, encode, cooccurrence],
+        {"vectors": VECTORS, "subwords": SUBWORDS, "rotation": ROTATION},
+        {"dimensions": "dimension"},
+    ),
     Stage(similarity, _rows_to_compare, {"neighbors": NEIGHBORS}),
     Stage(skipgram, [vocabulary, encode], {"pairs": PAIRS}, {"pairs": "skip-gram pair"}),
 )

@@ -1,8 +1,8 @@
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
-from wordvec_tasks.core.section import Section
+from wordvec_tasks.core.section import Formerly, Section
 
 
 class SimilaritySettings(Section):
@@ -12,5 +12,5 @@ class SimilaritySettings(Section):
     """Cosine over the vectors, over rows of PPMI, or over rows of raw counts."""
     top: int = Field(default=20, ge=1, le=1000)
     """Neighbours stored per word, at most 1,000. A query for more is computed."""
-    min_count: Annotated[int, Field(ge=0)] | Literal["auto"] = "auto"
+    min_count: Annotated[NonNegativeInt | Literal["auto"], Formerly(0)] = "auto"
     """Rarer words are not listed as neighbours. `auto` is 5, or 1 if fewer than 500 words occur five times."""

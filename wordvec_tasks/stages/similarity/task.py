@@ -4,12 +4,13 @@ from typing import Self
 
 from wordvec_tasks.compute.arrays import Longs
 from wordvec_tasks.stages.similarity.index import best_of_share, merge_best, neighbors_table
+from wordvec_tasks.stages.similarity.listing import listable_ids, live_ids
 from wordvec_tasks.stages.similarity.settings import SimilaritySettings
 from wordvec_tasks.stages.similarity.space import space_rows
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.cached import Keyed, Runtime, cached
 from wordvec_tasks.store.npz import map_npz, write_npz
-from wordvec_tasks.store.parquet import write_table
+from wordvec_tasks.store.parquet import read_table, write_table
 from wordvec_tasks.store.store import Store
 
 
@@ -22,6 +23,8 @@ class Search:
     settings: SimilaritySettings
     has_unk: bool = True
     smoothing: float = 0.75
+    vocabulary: str | None = None
+    """The digest of the vocabulary. Without it, rare words are listed too."""
 
     def narrowed(self) -> Self:
         return self if self.settings.space == "ppmi" else replace(self, smoothing=Search.smoothing)
@@ -52,4 +55,9 @@ def _index(runtime: Runtime, search: Search, shares: Keyed[Sequence[str]]) -> Ar
 
 def _best(runtime: Runtime, search: Search, share: int, shares: int) -> Longs:
     rows = space_rows(search.settings.space, runtime.store.path(search.rows), search.smoothing)
-    return best_of_share(rows, search.settings.top, search.has_unk, share, shares, runtime.workers)
+    listable = live = None
+    if search.vocabulary:
+        vocabulary = read_table(runtime.store.path(search.vocabulary), ["word", "count"])
+        words, counts = vocabulary["word"].to_pylist(), vocabulary["count"].to_numpy()
+        listable, live = listable_ids(counts, words, search.settings, search.has_unk), live_ids(words)
+    return best_of_share(rows, search.settings.top, search.has_unk, share, shares, runtime.workers, listable, live)

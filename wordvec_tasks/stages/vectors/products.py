@@ -34,7 +34,7 @@ def sparse_times(matrix: csr_array, dense: Floats, workers: int | None) -> Float
     return product[:, :width]
 
 
-def tall_times(tall: Floats, small: Doubles, workers: int | None) -> Floats:
+def tall_times(tall: Floats, small: Floats | Doubles, workers: int | None) -> Floats:
     """`tall @ small` in float32."""
     factor = small.astype(np.float32)
     product = np.empty((len(tall), small.shape[1]), np.float32)

@@ -1,6 +1,8 @@
+from typing import Annotated
+
 from pydantic import Field
 
-from wordvec_tasks.core.section import Section
+from wordvec_tasks.core.section import Formerly, Section
 from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings, Weighting
 
 
@@ -19,9 +21,9 @@ class VectorSettings(Section):
     """A context seen with this many distinct words gets half its weight. Else one-off words crowd neighbour lists."""
     exponent: float = Field(default=0.45, ge=0, le=1)
     """The power of the singular values that scales each dimension. Higher favours analogies, lower similarity."""
-    refinement: float = Field(default=1, ge=0, le=10)
+    refinement: Annotated[float, Formerly(0)] = Field(default=1, ge=0, le=10)
     """How much more closely the vectors fit pairs of words that were seen often. 0 keeps the plain SVD."""
-    subwords: float = Field(default=1, ge=0, le=10)
+    subwords: Annotated[float, Formerly(0)] = Field(default=1, ge=0, le=10)
     """How much spelling adds to a vector. 0 adds nothing, and then unknown words cannot be guessed."""
 
     def counting(self, stored: CooccurrenceSettings) -> CooccurrenceSettings:

@@ -70,7 +70,7 @@ def test_dimensions_are_capped_at_the_rank_of_a_large_matrix(values):
 
 def test_a_minority_that_shares_no_word_with_the_rest_gets_vectors(large_counts):
     minority = analyze(naive.zipf_text(1, 300, words=60).splitlines()).cooccurrence[1:, 1:]
-    vectors = word_vectors(block_diag([large_counts, minority]), VectorSettings(dimensions=30))
+    vectors = word_vectors(block_diag([large_counts, minority]), VectorSettings(dimensions=30, refinement=0))
     assert np.linalg.norm(vectors[-minority.shape[0] :], axis=1).min() > 0.05
 
 

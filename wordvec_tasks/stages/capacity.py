@@ -27,8 +27,9 @@ def installed_memory() -> int:
 
 def memory_needed(size: int, cells: int, dimensions: int, top: int, workers: int) -> int:
     """The peak of the stages that hold whole matrices. `dimensions` or `top` is 0 for a stage that will not run."""
-    # The SVD holds PPMI and its transpose, and three tall blocks; a search holds its rows, and heaps for each thread.
-    svd = 16 * cells + 3 * 4 * size * min(dimensions + 64, size) if dimensions else 0
+    # The vectors need PPMI and its weights, both also transposed, and five tall blocks.
+    # A search holds its rows, and heaps for each thread.
+    svd = 22 * cells + 5 * 4 * size * min(dimensions + 64, size) if dimensions else 0
     rows = 8 * size * min(dimensions, size) if dimensions else 2 * CELL_BYTES * cells
     search = rows + 8 * size * min(top, size) * (workers + 6) if top else 0
     return max(CELL_BYTES * cells, svd, search)
@@ -36,10 +37,8 @@ def memory_needed(size: int, cells: int, dimensions: int, top: int, workers: int
 
 def require_memory(build: Build, word_counts: Longs, wanted: Collection[ModuleType]) -> None:
     """Refuse now what would not fit later."""
-    size, cells = (
-        len(word_counts),
-        expected_cells(word_counts, Weights.of(build.section(CooccurrenceSettings)).contexts),
-    )
+    size = int(np.count_nonzero(word_counts))  # Retired ids cost next to nothing.
+    cells = expected_cells(word_counts, Weights.of(build.section(CooccurrenceSettings)).contexts)
     dimensions = build.section(VectorSettings).dimensions if vectors in wanted else 0
     top = build.section(SimilaritySettings).top if similarity in wanted else 0
     needed = memory_needed(size, cells, dimensions, top, build.runtime.workers)

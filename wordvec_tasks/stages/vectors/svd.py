@@ -60,7 +60,10 @@ def _leading_subspace(
 ) -> Floats:
     """An orthonormal basis near the leading right singular vectors, by shifted subspace iteration."""
     width, lengths = -(-(rank + _MIN_OVERSAMPLING) // PANEL) * PANEL, column_lengths(matrix, workers)
-    basis = _steady_start(lengths, width, seed) if isinstance(seed, np.ndarray) else _start(lengths, width, seed)
+    if isinstance(seed, np.ndarray):
+        basis = _levelled(_steady_start(lengths, width, seed), workers)[0]
+    else:
+        basis = _start(lengths, width, seed)
     shift = 0.0
     for _ in range(_ROUND_TRIPS):
         image = sparse_times(transposed, sparse_times(matrix, basis, workers), workers)

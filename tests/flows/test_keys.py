@@ -36,6 +36,7 @@ OTHER = {
     "preprocess.remove": ["w1"],
     "vocabulary.unk": "",
     "vocabulary.extend": "latest",
+    "similarity.min_count": 20,
     "skipgram.num_skips": 1,
     "skipgram.batch_size": 64,
 }

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
 import psutil
 
 from wordvec_tasks.compute.arrays import Longs

@@ -51,11 +51,11 @@ def best_of_share(
     top, live = min(top, size), _flags(live, size)
     listable = _flags(listable, size) & live & (np.arange(size) >= has_unk)
     best = np.full((size, top), EMPTY, np.int64)
+    idle = live & (inverse_norms(rows) == 0)
     if not listable.any():
         return best
 
     # Zero rows tie with everything, so only the lowest of them can be listed, and all have those same neighbours.
-    idle = live & (inverse_norms(rows) == 0)
     idle[np.flatnonzero(idle & listable)[: top + 1]] = False
     if share == 0:
         lowest = np.flatnonzero(listable)[:top]
@@ -82,7 +82,9 @@ def best_of_share(
 def _flags(flags: Flags | None, size: int) -> Flags:
     checked = np.ones(size, np.bool_) if flags is None else np.asarray(flags)
     if checked.shape != (size,) or checked.dtype != np.bool_:
-        raise DataError(f"{size:,} rows need as many true or false values, not {checked.dtype} of shape {checked.shape}")
+        raise DataError(
+            f"{size:,} rows need as many true or false values, not {checked.dtype} of shape {checked.shape}"
+        )
     return checked
 
 

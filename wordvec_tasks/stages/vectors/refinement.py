@@ -69,7 +69,7 @@ def _extras(counts: csr_array, workers: int | None) -> Bytes:
 
 def _evened(units: Floats, contexts: Longs, workers: int | None) -> Floats:
     """Take out what a word's number of `contexts` alone predicts, then shorten the axes that common words crowd."""
-    placed = units.any(axis=1)
+    placed = np.asarray(units.any(axis=1))
     levels = np.log(np.maximum(contexts, 1))
     trends = np.vander(levels - levels[placed].mean(), 3) * placed[:, None]
     coefficients = np.linalg.pinv(trends.T @ trends, 1e-9) @ (trends.T.astype(np.float32) @ units)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from wordvec_tasks.compute.arrays import Floats, Longs
+from wordvec_tasks.compute.arrays import Doubles, Floats, Longs
 from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.stages.vectors.guessing import Guesser
 from wordvec_tasks.stages.vectors.ngrams import Hashes, ngrams_of, word_hashes
@@ -68,8 +68,10 @@ def add_subwords(
 
     `contexts` is each word's number of distinct contexts. The fewer it has, the more it takes from its spelling.
     """
-    units, placed = unit_rows(vectors.copy()), vectors.any(axis=1)
-    spellings = Spellings.of([word if used and _is_spelled(word) else "" for word, used in zip(words, placed, strict=True)])
+    units, placed = unit_rows(vectors.copy()), np.asarray(vectors.any(axis=1))
+    spellings = Spellings.of(
+        [word if used and _is_spelled(word) else "" for word, used in zip(words, placed, strict=True)]
+    )
     coefficients = _ridge(spellings.features, units, contexts / (contexts + _HALF_TRUSTED), workers)
     if strength:
         weights = strength * (_LEAST_WEIGHT + _RARE_WEIGHT * _HALF_RARE / (_HALF_RARE + contexts))
@@ -85,7 +87,7 @@ def _is_spelled(word: str) -> bool:
     return not (word.isnumeric() or any(map(str.isdigit, word)))
 
 
-def _ridge(features: csr_array, targets: Floats, trust: Floats, workers: int | None) -> Floats:
+def _ridge(features: csr_array, targets: Floats, trust: Doubles, workers: int | None) -> Floats:
     """The coefficients, a row for each feature, by conjugate gradients on the dual problem, which is the smaller."""
     roots = np.sqrt(trust).astype(np.float32) * (np.diff(features.indptr) > 0)
     weighted = csr_array(diags_array(roots) @ features)

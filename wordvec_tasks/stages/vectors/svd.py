@@ -97,7 +97,7 @@ def _start(lengths: Doubles, width: int, seed: int) -> Floats:
 
 def _steady_start(lengths: Doubles, width: int, seeds: Hashes) -> Floats:
     """Noise that each column draws from its own seed, louder for longer columns. A little more text barely moves it."""
-    noise = mixed(seeds[:, None] + np.arange(width // 8, dtype=np.uint64)).view(np.int8)
+    noise = mixed(np.add.outer(seeds, np.arange(width // 8, dtype=np.uint64))).view(np.int8)
     start: Floats = (noise + np.float32(0.5)) * np.square(lengths / lengths.max()).astype(np.float32)[:, None]
     return start
 

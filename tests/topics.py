@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from wordvec_tasks import Corpus, CooccurrenceSettings, count_cooccurrences
+from wordvec_tasks import CooccurrenceSettings, Corpus, count_cooccurrences
 
 TOPICS = 30
 ENDINGS = "", "s", "ed", "ing"

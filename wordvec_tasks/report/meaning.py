@@ -60,15 +60,14 @@ def compare_meanings(old: Model, new: Model, top: int = 20) -> MeaningChanges | 
     # Sampling noise adds up as 1 / before + 1 / after, so the rarer side counts for more.
     evidence = before / np.maximum(before + after, 1) * after
     chosen = leaders(np.flatnonzero(np.minimum(before, after) >= LEAST_COUNT), evidence, _MOST_WORDS)
-    dimensions = min(_MOST_DIMENSIONS, len(chosen) // _WORDS_PER_DIMENSION)
-    then = unit_rows(old.vectors[old_ids[chosen], :dimensions])
-    now = unit_rows(new.vectors[new_ids[chosen], :dimensions])
+    then, now = unit_rows(old.vectors[old_ids[chosen]]), unit_rows(new.vectors[new_ids[chosen]])
     if not (placed := then.any(axis=1) & now.any(axis=1)).all():
         chosen, then, now = chosen[placed], then[placed], now[placed]
     if len(chosen) < FEWEST_WORDS:
         return None
 
     with single_threaded_blas():
+        then, now = _on_principal_axes(then), _on_principal_axes(now)
         distances = (_aligned_distances(then, now) + _aligned_distances(now, then)) / 2
         usual, spread = _noise(distances, np.log(evidence[chosen]))
         excess = (distances - usual) / spread
@@ -105,6 +104,13 @@ def unit_rows(rows: Floats) -> Floats:
         units: Floats = rows * scales[:, None]
     units[~np.isfinite(scales) | (scales == 0)] = 0
     return units
+
+
+def _on_principal_axes(units: Floats) -> Floats:
+    """The same directions, with the dimensions that matter most first, however the release was rotated."""
+    sample = np.ascontiguousarray(units[:: -(-len(units) // _MOST_ANCHORS)])
+    axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))[1][:, ::-1]
+    return unit_rows(units @ axes[:, : min(_MOST_DIMENSIONS, len(units) // _WORDS_PER_DIMENSION)].astype(np.float32))
 
 
 def _aligned_distances(source: Floats, target: Floats) -> Floats:

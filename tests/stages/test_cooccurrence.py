@@ -83,7 +83,7 @@ def test_cells_pass_32_bits_in_counting_merging_and_writing(tmp_path):
     cell = 2 * (window * tokens - window * (window + 1) // 2)
     blocks.write_blocks(tmp_path / "partial", [block * 1000])
     merged = count.add_blocks(blocks.read_block(tmp_path / "partial", 0, 1) for _ in range(3))
-    blocks.write_matrix(tmp_path / "matrix.npz", lambda: iter([merged]), Weights.of(settings))
+    blocks.write_matrix(tmp_path / "matrix.npz", blocks.Sums(lambda: [merged]), Weights.of(settings))
     assert scipy.sparse.load_npz(tmp_path / "matrix.npz")[0, 0] == 3000 * cell > 2**33
 
     # A large scale takes the kernel's own sums past 32 bits.
@@ -97,7 +97,7 @@ def test_offsets_past_31_bits_are_written_as_int64(monkeypatch):
     written = {}
     monkeypatch.setattr(blocks, "write_npz", lambda path, arrays: written.update(arrays))
     huge = SimpleNamespace(indptr=np.array([0, 2**31 - 1], np.int32))
-    cells = blocks.write_matrix(None, lambda: iter([huge] * 3), Weights.of(CooccurrenceSettings()))
+    cells = blocks.write_matrix(None, blocks.Sums(lambda: [huge] * 3), Weights.of(CooccurrenceSettings()))
     assert cells == written["indptr"][-1] == 3 * (2**31 - 1)
     assert written["indices"].dtype == np.int64
 

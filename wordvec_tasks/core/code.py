@@ -11,7 +11,18 @@ _ROOT = Path(__file__).parent.parent
 # Parsing every file would add a tenth of a second to each run. A test holds this pattern equal to Python's parser.
 _IMPORT = re.compile(r"^ *(?:from ([\w.]+) import (\([^)]*\)|.+)|import ([\w.]+)(?: as \w+)? *(?:#.*)?$)", re.MULTILINE)
 # These fetch, check or schedule, and shape no stored byte. An upgrade of one must not empty the cache.
-_PLUMBING = {"aiohttp", "fsspec", "orjson", "platformdirs", "psutil", "pydantic", "threadpoolctl", "typing_extensions"}
+_PLUMBING = {
+    "asyncpg",
+    "backports",
+    "requests",
+    "fsspec",
+    "orjson",
+    "platformdirs",
+    "psutil",
+    "pydantic",
+    "threadpoolctl",
+    "typing_extensions",
+}
 
 
 @cache

@@ -6,10 +6,11 @@ from importlib import import_module
 from types import ModuleType
 
 from wordvec_tasks.core.stage import Stage
-from wordvec_tasks.stages import cooccurrence
+from wordvec_tasks.stages import cooccurrence, vectors
 from wordvec_tasks.stages.base.build import Build
 from wordvec_tasks.stages.capacity import require_memory
 from wordvec_tasks.stages.graph import VOCABULARY
+from wordvec_tasks.stages.vectors.settings import VectorSettings
 from wordvec_tasks.stages.vocabulary.task import read_counts
 from wordvec_tasks.store.artifact import Artifact
 
@@ -24,12 +25,13 @@ class Pipeline:
 
     def run(self, stages: Sequence[Stage]) -> None:
         """Build those of the stages that are not built yet. They come from `stages_needed`."""
-        build = self.build
+        build, wanted = self.build, [stage.package for stage in stages]
         for stage in [stage for stage in stages if stage not in self.stages]:
             build.engine.begin(stage.name)
             if stage.package is cooccurrence:
                 word_counts = read_counts(build.runtime.store.path(self.files[VOCABULARY]))
-                require_memory(build, word_counts, [wanted.package for wanted in stages])
+                require_memory(build, word_counts, wanted)
+                build.second_weighting = build.section(VectorSettings).weighting if vectors in wanted else None
             inputs = (self._artifacts[needed] for needed in stage.needs(build.settings))
             artifacts = self._artifacts[stage.package] = import_module(stage.plan).run(build, *inputs)
             for file, name in stage.files.items():

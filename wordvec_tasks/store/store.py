@@ -22,6 +22,8 @@ class Store:
         self.memos = self.root / "memos"
         self.downloads = self.root / "downloads"
         self.scratch = self.root / "scratch"
+        self._written: dict[str, tuple[int, int]] = {}
+        """The size and mtime of each file that this object stored. It need not be hashed again."""
 
     def path(self, digest: str) -> Path:
         return self.objects / digest
@@ -37,6 +39,7 @@ class Store:
             draft.chmod(draft.stat().st_mode & 0o444)
             self.objects.mkdir(exist_ok=True)
             draft.replace(self.path(digest))
+            self._written[digest] = stamp_of(self.path(digest).stat())[:2]
         return digest
 
     def put(self, write: Callable[[Path], object]) -> str:
@@ -48,7 +51,8 @@ class Store:
     def holds(self, digest: str) -> bool:
         """Whether the file is there and unaltered."""
         try:
-            return self.digest_of_file(self.path(digest)) == digest
+            path = self.path(digest)
+            return self._written.get(digest) == stamp_of(path.stat())[:2] or self.digest_of_file(path) == digest
         except FileNotFoundError:
             return False
 

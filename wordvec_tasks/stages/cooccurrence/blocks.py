@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,13 @@ from wordvec_tasks.stages.cooccurrence.weights import Weights
 from wordvec_tasks.store.npz import Pieces, write_npz
 
 _SCHEMA = pa.schema({"columns": pa.list_(pa.int32()), "sums": pa.list_(pa.int64())})
+
+
+class Sums(NamedTuple):
+    blocks: Callable[[], Iterable[csr_array]]
+    """Gives the blocks of rows in order, each time that it is called."""
+    unpack: Callable[[Array], Array] = np.asarray
+    """Takes one weighting's sums out of cells that hold two."""
 
 
 def write_blocks(path: Path, blocks: Iterable[csr_array]) -> None:
@@ -41,17 +49,17 @@ def _as_block(batch: pa.RecordBatch, size: int) -> csr_array:
     return csr_array(arrays, shape=(len(columns), size))
 
 
-def write_matrix(path: Path, blocks: Callable[[], Iterator[csr_array]], weights: Weights) -> int:
+def write_matrix(path: Path, sums: Sums, weights: Weights) -> int:
     """Write what `scipy.sparse.load_npz` reads, holding one block at a time. Returns the number of cells."""
-    indptr = offsets_of(np.concatenate([np.diff(block.indptr) for block in blocks()]))
+    indptr = offsets_of(np.concatenate([np.diff(block.indptr) for block in sums.blocks()]))
     size, cells = len(indptr) - 1, int(indptr[-1])
     index_type = np.dtype(np.int32 if cells < 2**31 else np.int64)
     arrays: dict[str, Array | Pieces] = {
         "format": np.array(b"csr"),
         "shape": np.array([size, size], np.int64),
         "indptr": indptr.astype(index_type),
-        "indices": Pieces(index_type, (cells,), (block.indices for block in blocks())),
-        "data": Pieces(weights.dtype, (cells,), (weights.finish(block.data) for block in blocks())),
+        "indices": Pieces(index_type, (cells,), (block.indices for block in sums.blocks())),
+        "data": Pieces(weights.dtype, (cells,), (weights.finish(sums.unpack(block.data)) for block in sums.blocks())),
     }
     write_npz(path, arrays)
     return cells

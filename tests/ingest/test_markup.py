@@ -41,10 +41,10 @@ def test_tags_go_and_what_only_looks_like_them_stays(texts_of, marked, text):
 
 
 def test_wikiextractor_output_and_its_count(stage, save):
-    article = '<doc id="4" url="https://example.org/?curid=4" title=""Old" Mill">\nOld Mill\n\nIt turns.\n</doc>\n'
+    article = '<doc id="4" url="https://example.org/?curid=4" title=""Old" Mill">\nOld Mill\n\nIt turns.formula_12\n</doc>\n'
     [artifact] = stage.run(save("wiki_00", article * 2000))
     assert stage.texts(artifact) == ["Old Mill", "It turns."] * 2000
-    assert artifact.stats["dropped"]["tag"] == 4000
+    assert artifact.stats["dropped"]["tag"] == 6000
 
 
 def test_markup_may_span_lines_and_blocks(texts_of):

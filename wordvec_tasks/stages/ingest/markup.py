@@ -15,6 +15,7 @@ _SIGNS = {b"<": re.compile(CANDIDATE.encode()), b"&l": re.compile(rb"&lt;/?[A-Za
 # What may go on in the next line: a comment, a script or a tag that is still open.
 _OPENINGS = {b"<!--": b"-->", b"<script": b"</script", b"<style": b"</style"}
 _OPEN_TAG = re.compile(rb"<[A-Za-z][\w:.-]*+\s[^<>]{0,2000}+\Z")
+_PLACEHOLDER = re.compile(rb"(?:formula|codice)_\d+")
 
 _MARKDOWN = re.compile(
     rb"!\[[^\[\]\n]*+\]\((?:[^()\n]|\([^()\n]*+\))*+\)"
@@ -37,7 +38,7 @@ _LINE = re.compile(rb"[^\s\xff][^\n\xff]*")
 
 def clean_lines(blocks: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
     """Plain text or Markdown without its markup. A tag never ends a line, so each line stays one document."""
-    pieces = _with_whole_tags(whole_pieces(blocks, b"\n", limits.RECORD_BYTES))
+    pieces = _without_placeholders(_with_whole_tags(whole_pieces(blocks, b"\n", limits.RECORD_BYTES)), reading)
     if reading.format == "markdown":
         pieces = _without_markdown(pieces, reading)
     return (_stripped(piece, b"\n", reading) for piece in without_gutenberg(pieces, reading))
@@ -124,6 +125,18 @@ def _with_whole_tags(pieces: Iterable[bytes]) -> Iterator[bytes]:
 def _ends_inside_markup(text: bytes) -> bool:
     is_open = any(text.rfind(opening) > text.rfind(closing) for opening, closing in _OPENINGS.items())
     return is_open or bool(_OPEN_TAG.match(text, text.rfind(b"<")))
+
+
+def _without_placeholders(pieces: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
+    """WikiExtractor writes `formula_7` for a formula, and `codice_7` for a piece of code."""
+    is_wikipedia = None
+    for piece in pieces:
+        if is_wikipedia is None:
+            is_wikipedia = piece.startswith(b'<doc id="')
+        if is_wikipedia:
+            piece, found = _PLACEHOLDER.subn(b"", piece)
+            reading.dropped["tag"] += found
+        yield piece
 
 
 def _without_markdown(pieces: Iterable[bytes], reading: Reading) -> Iterator[bytes]:

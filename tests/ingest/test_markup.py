@@ -41,7 +41,9 @@ def test_tags_go_and_what_only_looks_like_them_stays(texts_of, marked, text):
 
 
 def test_wikiextractor_output_and_its_count(stage, save):
-    article = '<doc id="4" url="https://example.org/?curid=4" title=""Old" Mill">\nOld Mill\n\nIt turns.formula_12\n</doc>\n'
+    article = (
+        '<doc id="4" url="https://example.org/?curid=4" title=""Old" Mill">\nOld Mill\n\nIt turns.formula_12\n</doc>\n'
+    )
     [artifact] = stage.run(save("wiki_00", article * 2000))
     assert stage.texts(artifact) == ["Old Mill", "It turns."] * 2000
     assert artifact.stats["dropped"]["tag"] == 6000
@@ -50,6 +52,11 @@ def test_wikiextractor_output_and_its_count(stage, save):
 def test_markup_may_span_lines_and_blocks(texts_of):
     piece = 'tea <a\n  href="x">and</a> cake\n<!--\n' + "hidden\n" * 30 + "-->\n"
     assert texts_of("a.txt", piece * 3000, document="line") == ["tea and cake"] * 3000
+
+
+@pytest.mark.parametrize("stray", ["she typed <!-- by mistake", "for i<n j=1"])
+def test_a_stray_bracket_takes_no_lines_with_it(texts_of, stray):
+    assert texts_of("a.txt", f"{stray}\nkept\nthis --> that<br>") == [stray, "kept", "this --> that"]
 
 
 PAGE = """<!DOCTYPE html>

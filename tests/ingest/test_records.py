@@ -115,3 +115,13 @@ def test_text_stored_as_bytes(texts_of):
     with pytest.raises(DataError, match=r"a\.parquet, row 2.*ingest\.encoding"):
         texts_of("a.parquet", chinese)
     assert texts_of("a.parquet", chinese, encoding="gbk") == ["tea", "天气很好"]
+
+
+@pytest.mark.parametrize("writer", [pa.ipc.new_stream, pa.ipc.new_file])
+@pytest.mark.parametrize("column", ["text", "said"])
+def test_arrow(texts_of, writer, column):
+    content = saved({"label": ["a", "b", "c", "d"], column: [*TEXTS, None]}, writer)
+    assert texts_of("a.arrow", content) == TEXTS
+    assert texts_of("b.arrow", saved({column: [text.split() for text in TEXTS]}, writer)) == TEXTS
+    with pytest.raises(DataError, match="not readable Arrow"):
+        texts_of("c.arrow", content[:-30])

@@ -14,7 +14,8 @@ from wordvec_tasks.stages.ingest.tags import CANDIDATE, strip_tags
 _SIGNS = {b"<": re.compile(CANDIDATE.encode()), b"&l": re.compile(rb"&lt;/?[A-Za-z]"), b";b": re.compile(rb";base64,")}
 # What may go on in the next line: a comment, a script or a tag that is still open.
 _OPENINGS = {b"<!--": b"-->", b"<script": b"</script", b"<style": b"</style"}
-_OPEN_TAG = re.compile(rb"<[A-Za-z][\w:.-]*+\s[^<>]{0,2000}+\Z")
+_LONGEST_TAG = 2000
+_OPEN_TAG = re.compile(rb"<[A-Za-z][\w:.-]*+\s[^<>]{0,%d}+\Z" % _LONGEST_TAG)
 _PLACEHOLDER = re.compile(rb"(?:formula|codice)_\d+")
 
 _MARKDOWN = re.compile(
@@ -38,7 +39,8 @@ _LINE = re.compile(rb"[^\s\xff][^\n\xff]*")
 
 def clean_lines(blocks: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
     """Plain text or Markdown without its markup. A tag never ends a line, so each line stays one document."""
-    pieces = _without_placeholders(_with_whole_tags(whole_pieces(blocks, b"\n", limits.RECORD_BYTES)), reading)
+    pieces = _with_whole_tags(whole_pieces(blocks, b"\n", limits.RECORD_BYTES), reading)
+    pieces = _without_placeholders(pieces, reading)
     if reading.format == "markdown":
         pieces = _without_markdown(pieces, reading)
     return (_stripped(piece, b"\n", reading) for piece in without_gutenberg(pieces, reading))
@@ -84,7 +86,7 @@ def _stripped(text: bytes, separator: bytes, reading: Reading) -> bytes:
     signs = [sign for start, sign in _SIGNS.items() if start[0] in text and _holds(text, start)]
     if not signs:
         return text
-    spans = sorted(match.span() for sign in signs for match in sign.finditer(text))
+    spans = sorted(span for sign in signs for span in _spans(sign, text, separator))
     units: list[list[int]] = []
     for start, end in spans:
         if not units or start > units[-1][1]:
@@ -110,12 +112,28 @@ def _holds(text: bytes, start: bytes) -> bool:
     return bool(((codes[:-1] == start[0]) & (codes[1:] == start[1])).any())
 
 
-def _with_whole_tags(pieces: Iterable[bytes]) -> Iterator[bytes]:
+def _spans(sign: re.Pattern[bytes], text: bytes, separator: bytes) -> Iterator[tuple[int, int]]:
+    """A stray `<!--` or `x<y` must not pair with an arrow many lines below, and take those lines with it."""
+    at = 0
+    while match := sign.search(text, at):
+        start, at = match.span()
+        if separator == b"\n" and separator in match[0]:
+            starts_line = not text[text.rfind(separator, 0, start) + 1 : start].strip()
+            is_tag = b'="' in match[0] and at - start < _LONGEST_TAG
+            if not (is_tag or (starts_line and not match["name"])):
+                at = start + 1
+                continue
+        yield start, at
+
+
+def _with_whole_tags(pieces: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
     """Join a piece to the next while a tag in it is open, up to the length of a row."""
     held = b""
     for piece in pieces:
         held += piece
-        if len(held) > limits.ROW_BYTES or b"<" not in held or not _ends_inside_markup(held):
+        is_open = b"<" in held and _ends_inside_markup(held)
+        reading.resumable &= not is_open
+        if not is_open or len(held) > limits.ROW_BYTES:
             yield held
             held = b""
     if held:

@@ -48,6 +48,7 @@ def test_word_shapes(text, expected):
     ("text", "expected"),
     [
         ("&nbsp&nbspone&nbsp二 caf&eacute it&#39s &quotso&quot AT&ampT &amp;nbspx", "one 二 café it's so at t x"),
+        ("&ldquo你好&rdquo it&rsquos&hellip", "你好 it's"),
         ("cut&copy R&D &region volts&amperes", "cut copy r d region volts amperes"),
         ("http://a.test/?a=1&copy=2&lt_x=3&para_id=4", "http://a.test/?a=1&copy=2&lt_x=3&para_id=4"),
         (

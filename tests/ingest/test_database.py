@@ -127,6 +127,13 @@ def test_another_query_rebuilds_only_if_it_gives_other_rows(stage, db):
     assert (same.built, same.files, stage.texts(other)) == (0, first.files, ["one two"])
 
 
+def test_blank_rows_do_not_hide_the_text_column(db):
+    db.add([(id, "" if id < 300 else "the otter swims in the cold river every single morning") for id in range(600)])
+    assert set(texts(db.url, "SELECT body, 'Ann Lee' AS author FROM reviews")) == {
+        "the otter swims in the cold river every single morning"
+    }
+
+
 def test_a_deleted_row_leaves_the_copy(stage, db):
     db.add([(1, "kept words"), (2, "secret words")])
     stage.run(db.url, query="SELECT body FROM reviews")
@@ -199,7 +206,7 @@ def test_wrong_settings_are_named(stage, save, tmp_path, monkeypatch):
 
 def test_the_types_and_addresses_of_postgresql(postgres, monkeypatch):
     url, _ = postgres
-    query = """SELECT gen_random_uuid() AS id, now() AS at, 1.5 AS price, 'one two'::bytea AS raw,
+    query = """SELECT gen_random_uuid() AS id, localtime(0)::timetz AS at, 1.5 AS price, 'one two'::bytea AS raw,
                '{"post": {"body": "three four"}}'::jsonb AS data, ARRAY['five', 'six'] AS words"""
     for field, text in {"raw": "one two", "data.post.body": "three four", "words": "five six"}.items():
         assert texts(url.replace("postgresql", "postgresql+psycopg"), query, text_field=field) == [text]

@@ -141,6 +141,7 @@ def test_a_suffix_counts_for_more_than_the_content_type(stage, web):
         ("a.csv", None, b"<html><body>Something went wrong.</body></html>"),
         ("a.jsonl.gz", "elsewhere", b"\n<!doctype html><p>Welcome"),
         ("export", None, SIGN_IN),
+        ("export", None, SIGN_IN.replace(b"<form>", b"<h1>Log in</h1>" + b"<p>Our terms.</p>" * 500)),
         ("export", None, b"<html><title>Sign in to continue</title><script>" + b"run();" * 900 + b"</script></html>"),
         ("export", "users/sign_in?next=hunter2", b"<html><p>Who are you?</p>" + b"<p>Our terms.</p>" * 500),
         ("page.html", "login", b"Who are you?"),
@@ -313,3 +314,21 @@ def test_a_servers_charset_counts_unless_it_is_a_default(stage, web, stated, wri
         "un cœur simple".encode(written),
     )
     assert texts(stage, web.url) == ["un cœur simple"]
+
+
+def test_a_password_that_breaks_the_url_is_not_shown(stage, web):
+    with pytest.raises(DataError) as caught:
+        stage.plan(web.url.replace(":hunter2@", ":hunter2/x@"))
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_folders_index_is_not_the_corpus(stage, web):
+    web.answer = lambda request: (200, HTML, b'<html><title>Index of /data</title><a href="a.txt">a.txt</a></html>')
+    with pytest.raises(DataError, match="URL of each file"):
+        stage.plan(f"{web.root}/data/")
+
+
+def test_an_http_proxy_is_used(stage, web, monkeypatch):
+    monkeypatch.setenv("http_proxy", web.root)
+    assert texts(stage, url := f"http://localhost:{web.server_port}/a.txt") == ["one", "two"]
+    assert {path for _, path, _, _ in web.requests} == {url}

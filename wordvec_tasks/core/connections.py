@@ -21,7 +21,7 @@ from wordvec_tasks.core.urls import redact
 _BLOCK_BYTES = 1 << 20
 _EXTRAS = {"s3": "s3", "s3a": "s3", "hf": "hf"}
 _PASSING_STATUSES = (202, 408, 425, 429)
-_LASTING = (FileNotFoundError, PermissionError, NotImplementedError, ValueError, ssl.SSLCertVerificationError)
+_LASTING = (FileNotFoundError, PermissionError, NotImplementedError, ValueError)
 # By name, since their libraries need not be installed.
 _LASTING_NAMES = {
     *("NoCredentialsError", "PartialCredentialsError", "ParamValidationError"),
@@ -113,7 +113,7 @@ def without_secrets(text: str, url: str) -> str:
     """Libraries also quote the parts of a URL by themselves, where `redact` cannot know them."""
     login = _LOGIN.search(url)
     query = url.partition("?")[2]
-    secrets = {*(login[1].split(":", 1) if login else ()), query if "=" in query else ""}
+    secrets = {*(re.split("[:/@?#]", login[1]) if login else ()), query if "=" in query else ""}
     text = text.replace(url, redact(url))
     for secret in sorted(filter(None, secrets | set(map(unquote, secrets))), key=len, reverse=True):
         text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
@@ -145,6 +145,8 @@ def _sorted(error: BaseException, url: str) -> WordvecError:
     failed = f"Cannot reach {redact(url)} ({f'HTTP {status}' if status else detail})."
     if status in (404, 410) or (isinstance(error, FileNotFoundError) and not status):
         return MissingError(f"{failed} Check the address and credentials.")
+    if isinstance(shown, ssl.SSLCertVerificationError):
+        return DataError(f"{failed} If you trust its issuer, name a file with that certificate in SSL_CERT_FILE.")
     if status == 202:
         return TransientError(f"{failed} The server is still preparing the file. Run again later.")
     if status:

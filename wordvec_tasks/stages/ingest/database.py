@@ -83,7 +83,10 @@ def _line(names: list[str], row: Sequence[object], source: Source, settings: Ing
             # The bytes of a float sort as its value does, unless it is negative. Any fixed order will do for those.
             keys.append(struct.pack(">d", float(value)).hex().encode())
         record[name] = value
-    return b"%s %s\n" % (b"".join(keys), orjson.dumps(record, default=str))
+    # The text field is chosen from the first rows, so those with blank cells must not gather there.
+    blanks = sum(value is None or (isinstance(value, str) and not value.strip()) for value in record.values())
+    line = orjson.dumps(record, default=str, option=orjson.OPT_PASSTHROUGH_DATETIME)
+    return b"%s%04x %s\n" % (b"".join(keys), blanks, line)
 
 
 def _decoded(value: bytes, encoding: str | None) -> str | None:

@@ -40,12 +40,15 @@ _PAGE = re.compile(
     re.IGNORECASE,
 )
 _SIGN_IN_ADDRESS = re.compile(r"(?<![a-z])(?:(?:service)?log[-_]?[io]n|sign[-_]?in|sso|saml2?|o?auth2?|authorize)\b")
-_SIGN_IN_PAGE = re.compile(
-    rb"""type\s*=\s*["']?password|name\s*=\s*["']?SAMLRequest|http-equiv\s*=\s*["']?refresh[^<>]*url="""
-    rb"|<(?:title|h1)[^<>]*>[^<]{0,60}(?:\b(?:sign|log)[ -]?(?:in|on)\b|virus scan warning|just a moment\.\.\.|%s)"
+_SIGN_IN_FORM = re.compile(
+    rb"""type\s*=\s*["']?password|name\s*=\s*["']?SAMLRequest|http-equiv\s*=\s*["']?refresh[^<>]*url=""", re.IGNORECASE
+)
+_SIGN_IN_TITLE = re.compile(
+    rb"<(?:title|h1)[^<>]*>[^<]{0,60}(?:\b(?:sign|log)[ -]?(?:in|on)\b|virus scan warning|just a moment\.\.\.|%s)"
     % "登录|登入".encode(),
     re.IGNORECASE,
 )
+_FOLDER_TITLE = re.compile(rb"<title>\s*(?:Index of|Directory listing for) /", re.IGNORECASE)
 _UNSEEN = re.compile(rb"<(script|style)\b.*?(?:</\1|\Z)|<[^<>]*>|\s+", re.IGNORECASE | re.DOTALL)
 # An article may have a sign-in form in its margin, but it also has text.
 _ARTICLE_BYTES = 1000
@@ -76,10 +79,12 @@ def require_corpus(url: str, response: requests.Response, head: bytes) -> None:
         return
     is_page = _PAGE.match(head)
     labelled = _subtype(response) in _SUFFIXES["html"]
+    if is_page and _FOLDER_TITLE.search(head):
+        raise DataError(f"{redact(url)} is a list of a folder's files. Put the URL of each file in ingest.sources.")
     if (
         ((is_page or labelled) and _is_sign_in(response.url) and not _is_sign_in(url))
         or (is_page and labelled and _NEVER_A_PAGE.search(_name_in(url)))
-        or (is_page and _SIGN_IN_PAGE.search(head) and len(_UNSEEN.sub(b"", head)) < _ARTICLE_BYTES)
+        or (is_page and _asks_to_sign_in(head))
     ):
         moved = f" from {redact(response.url)}" if response.history else ""
         raise DataError(
@@ -117,6 +122,11 @@ def _name(url: str, response: requests.Response, head: bytes) -> str:
 def _name_in(url: str) -> str:
     address = urlsplit(url)
     return unquote(address.path.rstrip("/").rpartition("/")[2]) or address.hostname or "download"
+
+
+def _asks_to_sign_in(page: bytes) -> bool:
+    signs = [sign for sign in (_SIGN_IN_FORM, _SIGN_IN_TITLE) if sign.search(page)]
+    return len(signs) == 2 or (bool(signs) and len(_UNSEEN.sub(b"", page)) < _ARTICLE_BYTES)
 
 
 def _is_sign_in(url: str) -> bool:

@@ -271,3 +271,12 @@ def test_a_new_version_that_grows_during_the_read_is_retried_once(stage, save, m
     with pytest.raises(TransientError, match="changed while"):
         stage.run(path)
     assert stage.texts(stage.run(path)[0]) == ["one", "two"]
+
+
+def test_a_file_that_is_written_anew_over_and_over_is_no_log(stage, save, monkeypatch):
+    monkeypatch.setattr(snapshot, "QUIET_SECONDS", 0.3)
+    path, read, sleep = save("a.txt", "one\n"), Reader.read, time.sleep
+    monkeypatch.setattr(Reader, "read", lambda *arguments: (append(path, b"two\n"), read(*arguments))[1])
+    monkeypatch.setattr(time, "sleep", lambda seconds: (path.write_text("one\n"), sleep(seconds)))
+    with pytest.raises(TransientError, match="changed while"):
+        stage.run(path)

@@ -84,8 +84,7 @@ def _text_or_bytes(value: bytes) -> str | bytes:
 
 
 def _postgresql(url: str, query: str) -> Rows:
-    # Slow to import, and most corpora are files.
-    import asyncpg  # type: ignore[import-untyped,unused-ignore]
+    import asyncpg  # Slow to import, and most corpora are files.
 
     address = _DATABASE.sub("postgresql://", url, count=1)
     # asyncpg would take these options of libpq for settings of the server.

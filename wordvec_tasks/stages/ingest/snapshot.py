@@ -92,7 +92,8 @@ class Snapshot:
             if index in self._shortened:
                 raise self.changed(index)
             if grew and index not in self._logs:
-                if self._is_rewritten(index) and not self._keeps_growing(index):
+                # Watching also shows a file that is written anew over and over, since that one shrinks.
+                if not self._keeps_growing(index) and self._is_rewritten(index):
                     raise self.changed(index)
                 self._take_as_log(index)
                 unfinished = source if self.sources[index].size < source.size else unfinished

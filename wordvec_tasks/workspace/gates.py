@@ -15,6 +15,7 @@ log = logging.getLogger("wordvec")
 
 # In a smaller corpus, chance alone moves every measure but its size.
 _FEWEST_TOKENS = 500
+_METHOD = "cooccurrence", "vectors"
 
 Measured = tuple[str, float, str]
 """A setting's name, the value that it limits, and what that value means."""
@@ -69,7 +70,8 @@ def _against_latest(release: Model, latest: Model, settings: CheckSettings) -> I
     if now["corpus"] != then["corpus"] and then.get("tokens", 0) >= _FEWEST_TOKENS:
         if both_have(VOCABULARY) and (kept := measure(words_kept)) is not None:
             yield "min_words_kept", kept, f"The corpus has other words now: {kept:.0%} of latest's tokens are left"
-        if both_have(VECTORS) and (agreement := measure(vector_agreement)) is not None:
+        same_method = all(getattr(release.settings, name) == getattr(latest.settings, name) for name in _METHOD)
+        if same_method and both_have(VECTORS) and (agreement := measure(vector_agreement)) is not None:
             finding = f"Frequent words are used in other ways now: their agreement with latest is {agreement:.2f}"
             yield "min_vector_agreement", agreement, finding
     if settings.min_neighbor_overlap is not None and both_have(NEIGHBORS):

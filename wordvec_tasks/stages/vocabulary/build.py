@@ -110,5 +110,5 @@ def _in_order(places: Longs, word_counts: pa.Table, settings: VocabularySettings
 
 def left_out(word_counts: pa.Table, vocabulary: pa.Table, min_count: int) -> pa.Table:
     """The words that were frequent enough, but for which the vocabulary had no room."""
-    outside = ids_of(word_counts["word"], vocabulary["word"], missing=-1) < 0
-    return word_counts.filter(outside & (word_counts["count"].to_numpy() >= min_count))
+    frequent = word_counts.filter(word_counts["count"].to_numpy() >= min_count)
+    return frequent.filter(ids_of(frequent["word"], vocabulary["word"], missing=-1) < 0)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..notices import printable
 from .options import Folder, Json, ReleaseId, Top, opened
 from .output import print_json, print_table
 
@@ -78,6 +79,34 @@ def collocates(
         print_json(found)
     else:
         print_table(((context.word, context.count, context.score) for context in found), ["word", "count", "score"])
+
+
+@command()
+def contexts(
+    word: str,
+    top: Top = 10,
+    near: Annotated[str | None, typer.Option(metavar="WORD", help="Only lines that show this word too.")] = None,
+    width: Annotated[int, typer.Option(min=1, metavar="N", help="Characters on each side.")] = 40,
+    release: ReleaseId = None,
+    workspace: Folder = None,
+    json: Json = False,
+) -> None:
+    """Print lines from the corpus around a word, with their sources."""
+    from rich.cells import cell_len
+
+    model = opened(workspace, release)
+    found = model.contexts(word, top, near=near, width=width)
+    if json:
+        print_json(found)
+    else:
+        # The word stands in one column, so that the eye can run down what comes before and after it.
+        indents = [cell_len(printable(context.before)) for context in found]
+        print_table((c.source, " " * (max(indents) - at) + c.line) for c, at in zip(found, indents, strict=True))
+    if not found:
+        hint = f" near {near!r}; try a larger --width" if near else ""
+        print(f"No line of the corpus shows {word!r}{hint}.", file=sys.stderr)
+    elif word not in model:
+        print(f"{word!r} has no id; raise vocabulary.size or lower vocabulary.min_count.", file=sys.stderr)
 
 
 @command()

@@ -20,7 +20,6 @@ from wordvec_tasks.stages.graph import STAGES, VOCABULARY, stages_needed
 from wordvec_tasks.stages.ingest.documents import documents_table
 from wordvec_tasks.stages.pipeline import Pipeline
 from wordvec_tasks.stages.preprocess.task import store_lexicon
-from wordvec_tasks.stages.preprocess.tokenize import in_groups
 from wordvec_tasks.store.cached import Runtime
 from wordvec_tasks.store.parquet import UNCOMPRESSED, write_groups
 from wordvec_tasks.store.store import Store
@@ -43,7 +42,7 @@ class _OnDemand(Reader):
     """Its files are in a temporary folder that only the user can read, and that is deleted with this object."""
 
     def __init__(self, documents: pa.Table, settings: Settings) -> None:
-        store, groups = Store(tempfile.mkdtemp(prefix="wordvec-")), in_groups(documents)
+        store, groups = Store(tempfile.mkdtemp(prefix="wordvec-")), [documents]
         weakref.finalize(self, shutil.rmtree, store.root, ignore_errors=True)
         part = store.put(lambda path: write_groups(path, groups[0].schema, groups, **UNCOMPRESSED))
         engine = Engine(Runtime.within(store, settings.execution.workers, settings.execution.memory))
@@ -52,9 +51,9 @@ class _OnDemand(Reader):
         self.settings, self._pipeline = settings, pipeline
         self.require(VOCABULARY)
 
-    def require(self, name: str) -> list[str]:
+    def _names(self, name: str) -> list[str]:
         makers = [stage.name for stage in STAGES if name in stage.files.values()]
         if set(makers) - set(self.manifest.stages):
             self._pipeline.run(stages_needed(makers, self.settings))
             self.manifest = manifest_of(self._pipeline, self.settings)
-        return super().require(name)
+        return super()._names(name)

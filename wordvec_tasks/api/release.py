@@ -16,6 +16,7 @@ from wordvec_tasks.settings.file import DEFAULT_WORKSPACE
 from wordvec_tasks.stages.graph import CORPUS
 
 if TYPE_CHECKING:
+    from wordvec_tasks.query.contexts import Context
     from wordvec_tasks.query.phrases import Phrase
 
 
@@ -86,6 +87,15 @@ class Release(Model):
         from wordvec_tasks.query.phrases import find_phrases
 
         return find_phrases(self, top, min_count, min_score, max_words)
+
+    def contexts(self, word: str, top: int = 10, *, near: str | None = None, width: int = 40) -> list["Context"]:
+        """The corpus's first `top` different lines around the word, with `width` characters on each side.
+
+        The word needs no id. With `near`, only the lines that show that word too.
+        """
+        from wordvec_tasks.query.contexts import word_contexts
+
+        return word_contexts(self, word, top, width, near)
 
     def export(self, format: str, path: Path | str, **options: float) -> list[Path]:
         """Write a copy in another tool's format, as `wordvec export` does, and return its files."""

@@ -35,8 +35,11 @@ class NewerFormatError(WordvecError):
     """A release from a later wordvec. Unlike a damaged one, it must not be repaired or removed."""
 
 
-class UnknownWordError(WordvecError, LookupError):
+class UnknownWordError(WordvecError, KeyError):
     """A word outside the vocabulary."""
+
+    # `KeyError` would print its message in quotes.
+    __str__ = Exception.__str__
 
 
 def is_transient(error: BaseException) -> bool:

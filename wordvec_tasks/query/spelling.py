@@ -11,9 +11,9 @@ _SUGGESTIONS = 5
 _LEAST_LIKENESS = 0.5
 
 
-def not_found(word: str, tokens: Sequence[str], words: Sequence[str]) -> UnknownWordError:
+def not_found(word: str, tokens: Sequence[str], words: Sequence[str], place: str, advice: str) -> UnknownWordError:
     """`tokens` is how the corpus's rules read `word`. Equally close spellings come in id order."""
-    message = f"{word!r} not found in the vocabulary"
+    message = f"{word!r} not found in {place}"
     if len(tokens) > 1:
         message += f"; it is read as {len(tokens)} words ({', '.join(tokens)}), unless preprocess.dictionary lists it"
     elif not tokens:
@@ -22,4 +22,6 @@ def not_found(word: str, tokens: Sequence[str], words: Sequence[str]) -> Unknown
     close = process.extract(
         spelling, words, scorer=OSA.normalized_similarity, limit=_SUGGESTIONS, score_cutoff=_LEAST_LIKENESS
     )
-    return UnknownWordError(f"{message}. Close spellings: {', '.join(m[0] for m in close)}" if close else message)
+    if close:
+        message += f". Close spellings: {', '.join(match[0] for match in close)}"
+    return UnknownWordError(f"{message}. {advice}" if advice and len(tokens) == 1 else message)

@@ -118,9 +118,20 @@ class Words:
         """The word's id. For an unknown word, the error names close spellings."""
         if (id := self.find(word)) is not None:
             return id
+        raise self.not_found(word)
+
+    def token_of(self, word: str) -> str:
+        """The word as the corpus's rules spell it, whether it has an id or not."""
+        tokens = [word] if word in self.word_to_id else self.tokenize(word)
+        if len(tokens) != 1:
+            raise self.not_found(word)
+        return tokens[0]
+
+    def not_found(self, word: str, place: str = "the vocabulary", advice: str = "") -> UnknownWordError:
+        """`advice` is given only if the rules read `word` as one word."""
         from wordvec_tasks.query.spelling import not_found
 
-        raise not_found(word, self.tokenize(word), self.spelled(np.flatnonzero(self.is_word).tolist()))
+        return not_found(word, self.tokenize(word), self.spelled(np.flatnonzero(self.is_word).tolist()), place, advice)
 
     def spelled(self, ids: Iterable[int]) -> list[str]:
         """Like `decode`, for ids that are known to be in range."""

@@ -36,9 +36,13 @@ class Reader:
 
         return Settings.recorded({key: value for key, value in self.manifest.settings.items() if key not in OPERATIONS})
 
+    def has(self, name: str) -> bool:
+        """Whether the release holds this file, or parts of this folder."""
+        return bool(self._names(name))
+
     def require(self, name: str) -> list[str]:
         """The file, or the parts of the folder, in corpus order. It is an error if the release has none."""
-        if names := self.manifest.parts(name) if name.endswith("/") else [name] * (name in self.manifest.files):
+        if names := self._names(name):
             return names
         raise ReleaseError(f"release {self.manifest.id} has no {name}; run again without --only")
 
@@ -61,3 +65,6 @@ class Reader:
         if not path.is_file():
             raise ReleaseError(f"{path} is missing{RUN_REPAIRS_IT}")
         return path
+
+    def _names(self, name: str) -> list[str]:
+        return self.manifest.parts(name) if name.endswith("/") else [name] * (name in self.manifest.files)

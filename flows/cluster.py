@@ -2,9 +2,11 @@
 
 import logging
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.machinery import ModuleSpec
 from multiprocessing import resource_tracker
 from threading import Event, Thread
 from typing import Any
@@ -48,6 +50,7 @@ def start_cluster(execution: ExecutionSettings) -> Iterator[tuple[TaskRunner[Any
         resource_tracker.ensure_running()
         runner = DaskTaskRunner(cluster_kwargs=local)
     with ExitStack() as stack:
+        stack.enter_context(_without_main_script())
         try:
             with _deaf_children():
                 # The cluster starts when the client is first asked for.
@@ -65,6 +68,20 @@ def start_cluster(execution: ExecutionSettings) -> Iterator[tuple[TaskRunner[Any
             if deserted.is_set():
                 raise WordvecError("the Dask cluster has no worker left; start some, and run again") from None
             raise
+
+
+@contextmanager
+def _without_main_script() -> Iterator[None]:
+    """A new worker process would run the user's script again, and hang if that has no `__main__` guard.
+
+    Workers need nothing from the script, and `multiprocessing` skips a main module whose own name is `__main__`.
+    """
+    main = sys.modules["__main__"]
+    before, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = before
 
 
 @contextmanager

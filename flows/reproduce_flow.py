@@ -16,7 +16,8 @@ from wordvec_tasks.workspace.continuity import as_parent, into_store
 from wordvec_tasks.workspace.history import resolve
 
 from .engine import start_engine
-from .server.flow import sole_run, workspace_flow
+from .server.flow import sole_run
+from .workspace_flow import workspace_flow
 
 
 @dataclass(frozen=True)

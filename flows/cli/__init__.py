@@ -1,6 +1,5 @@
 """The `wordvec` command. Each command imports what it needs when it runs, so that a query starts quickly."""
 
-import errno
 import os
 import signal
 import sys
@@ -10,12 +9,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from wordvec_tasks.core.errors import SettingsError, WordvecError
+from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.core.urls import redact
 
+from ..failures import explain
 from ..notices import log_to_stderr
 from ..tuning import tune_process
 from . import asking, building, diffing, evaluating, exporting, keeping, serving
+from .streams import bear_closed_streams
 
 app = typer.Typer(
     help="Turn a corpus into a vocabulary, co-occurrences, word vectors, a similarity index and skip-gram batches.",
@@ -27,10 +28,6 @@ for commands in building, serving, asking, evaluating, exporting, keeping, diffi
     app.add_typer(commands.app)
 
 _INTERRUPTED = 128 + signal.SIGINT
-_ADVICE: dict[int | None, str] = {
-    errno.ENOSPC: "; free some disk space, for instance with `wordvec gc`, and run again",
-    **dict.fromkeys([errno.EROFS, errno.EACCES], "; check its permissions, or choose another --workspace"),
-}
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,6 +49,7 @@ def _options(
 
 
 def main() -> NoReturn:
+    bear_closed_streams()
     tune_process()
     # After `--` it would be an argument, such as a word to look up.
     end = [*sys.argv, "--"].index("--")
@@ -79,19 +77,9 @@ def _run(debug: bool) -> int:
             return _INTERRUPTED
         if debug:
             print(redact(traceback.format_exc()), file=sys.stderr)
-        print(f"Error: {redact(_explain(error))}", file=sys.stderr)
+        print(f"Error: {explain(error)}", file=sys.stderr)
         return 2 if isinstance(error, SettingsError) else 1
     return 0
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, WordvecError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "out of memory; lower vocabulary.size or execution.memory"
-    if isinstance(error, OSError):
-        return f"{error}{_ADVICE.get(error.errno, '')}"
-    return f"{type(error).__name__}: {error}. This is a fault in wordvec; --debug shows where"
 
 
 def _exit(code: int) -> NoReturn:

@@ -1,6 +1,5 @@
 """Commands that stay up: the Prefect UI, alone or with scheduled refreshes."""
 
-import re
 import signal
 import socket
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from threading import Event
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,8 +21,6 @@ from .options import Config, Folder, Overrides, Preset, Sources, chosen_settings
 if TYPE_CHECKING:
     from prefect.client.schemas.objects import FlowRun
     from prefect.client.schemas.responses import DeploymentResponse
-
-    from wordvec_tasks.settings.operations import ScheduleSettings
 
 app = typer.Typer()
 command = partial(app.command, rich_help_panel="Build")
@@ -61,18 +58,21 @@ def serve(
             raise WordvecError(f"{space.root} is served already; stop the other `wordvec serve` first")
 
         with lock, prefect_server(space.root, _choose_port(port)) as address:
+            from ..deployment.hold import HoldNotice
             from ..deployment.register import register
             from ..deployment.supervisor import Supervisor
             from ..server.watch import answering_client, keep_polling
 
             with answering_client() as client:
-                deployment = register(client, settings)
+                deployment, earlier = register(client, settings)
                 print(f"Prefect UI: {address}", flush=True)
-                print(_plan(deployment, settings.schedule), flush=True)
+                print(_plan(deployment), flush=True)
                 supervisor = Supervisor(client, deployment, settings, _print_run)
-                supervisor.recover()
+                supervisor.recover(earlier)
+                hold = HoldNotice(client, deployment, space, _print_line)
 
                 def poll() -> None:
+                    hold.update()
                     supervisor.step()
                     heartbeat.touch()
 
@@ -129,21 +129,28 @@ def _choose_port(given: int | None) -> int:
     return 0
 
 
-def _plan(deployment: "DeploymentResponse", schedule: "ScheduleSettings") -> str:
+def _plan(deployment: "DeploymentResponse") -> str:
     if not deployment.schedules:
-        when = "when asked in the UI, since neither schedule.cron nor schedule.interval is set"
-    elif deployment.paused or not deployment.schedules[0].active:
+        when = "when asked in the UI, since it has no schedule"
+    elif deployment.paused or not any(schedule.active for schedule in deployment.schedules):
         when = "when asked in the UI, where its schedule is paused"
-    elif schedule.cron:
-        when = f"at {schedule.cron} ({schedule.timezone or 'UTC'})"
     else:
-        when = f"every {schedule.interval:,.10g} s"
+        when = " and ".join(_when(schedule.schedule) for schedule in deployment.schedules if schedule.active)
     return f"Deployment refresh/{deployment.name} runs {when}. Ctrl-C stops."
 
 
-def _print_run(run: "FlowRun", verdict: str, dropped: int) -> None:
+def _when(rule: Any) -> str:
+    if hasattr(rule, "cron"):
+        return f"at {rule.cron} ({rule.timezone or 'UTC'})"
+    return f"every {rule.interval.total_seconds():,.10g} s" if hasattr(rule, "interval") else "by a rule set in the UI"
+
+
+def _print_run(run: "FlowRun", dropped: int) -> None:
     took = f" after {run.total_run_time.total_seconds():,.1f} s" if run.start_time else ""
-    what = verdict or (run.state and run.state.message) or ""
-    what = re.sub(r"^Flow run encountered an exception: \w+: ", "", what)
     skipped = f" ({dropped:,} missed tick{'s' * (dropped > 1)} skipped)" if dropped else ""
-    print(printable(redact(f"{datetime.now():%Y-%m-%d %H:%M:%S} {run.state_name}{took}{skipped}: {what}")), flush=True)
+    what = run.state and run.state.message
+    _print_line(f"{run.state_name}{took}{skipped}" + (f": {what}" if what else ""))
+
+
+def _print_line(text: str) -> None:
+    print(printable(redact(f"{datetime.now():%Y-%m-%d %H:%M:%S} {text}")), flush=True)

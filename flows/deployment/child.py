@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 from contextlib import suppress
 from uuid import UUID
 
@@ -13,17 +12,18 @@ from prefect.settings import get_current_settings
 
 from wordvec_tasks.settings.settings import Settings
 
+from ..parameters.stored import given_values
+
 
 class Child:
     """Each run has a process of its own, so that it gives its memory back, and its death is not that of `serve`."""
 
     def __init__(self, run: UUID, settings: Settings) -> None:
         self.run = run
-        self._output = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115  `verdict` closes it.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.process", str(run)],
             stdin=subprocess.PIPE,
-            stdout=self._output,
+            stdout=subprocess.DEVNULL,
             env=os.environ | get_current_settings().to_environment_variables(exclude_unset=True),
             text=True,
             start_new_session=True,
@@ -31,7 +31,7 @@ class Child:
         assert self.process.stdin
         # A pipe, unlike arguments and the environment, shows the credentials to no other process.
         with suppress(BrokenPipeError):
-            print(json.dumps(settings.model_dump()), file=self.process.stdin, flush=True)
+            print(json.dumps(given_values(settings)), file=self.process.stdin, flush=True)
 
     def kill(self) -> None:
         """End it and any Dask workers that it started. Kernels cannot be interrupted, and the store needs no notice."""
@@ -44,9 +44,3 @@ class Child:
         if code == -signal.SIGKILL:
             return "Its process was killed. If memory ran out, lower vocabulary.size or execution.memory."
         return f"Its process ended early ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})."
-
-    def verdict(self) -> str:
-        """What it said of its release, if it made one."""
-        with self._output:
-            self._output.seek(0)
-            return self._output.read().strip().rpartition("\n")[2]

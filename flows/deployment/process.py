@@ -1,29 +1,30 @@
 """One served run: `python -m wordvec_flows.deployment.process RUN_ID`, as the leader of a process group.
 
 Standard input brings one line, the served settings with their credentials, and stays open while `serve` lives.
-Standard output gets one line, about the release.
 """
 
 import json
 import os
 import signal
 import sys
+from contextlib import suppress
 from threading import Thread, Timer
-from typing import Any
 from uuid import UUID
 
 from prefect import get_client
+from prefect.exceptions import Abort, Pause
 from prefect.flow_engine import run_flow
 from prefect.states import Crashed, Failed
 
 from wordvec_tasks.core.errors import SettingsError
 
+from ..failures import explain
 from ..notices import log_to_stderr
+from ..parameters.worker import run_settings
 from ..refresh_flow import refresh
 from ..server.connect import send_queued_records
 from ..server.flow import close_run
 from ..tuning import tune_process
-from .parameters import settings_for_run
 
 _LAST_WORD_SECONDS = 1.5
 
@@ -42,15 +43,13 @@ def _run(id: UUID, served: dict[str, object]) -> None:
     with get_client(sync_client=True) as client:
         run = client.read_flow_run(id)
         try:
-            settings = settings_for_run(served, run.parameters.get("settings") or {})
+            settings = run_settings(client, run, served)
         except SettingsError as error:
-            client.set_flow_run_state(id, Failed(message=str(error)))
+            client.set_flow_run_state(id, Failed(message=f"{explain(error)}. `latest` is unchanged."))
             return
-        # The record shows every setting as it is used, and loses any credentials that were typed into the form.
-        client.update_flow_run(id, parameters=run.parameters | {"settings": settings.model_dump(mode="json")})
-    state: Any = run_flow(refresh, run, run.parameters | {"settings": settings}, return_type="state")
-    if state.is_completed():
-        print(state.result().sentence(), flush=True)
+    # The run was suspended or ended from the UI, and has its state already.
+    with suppress(Pause, Abort):
+        run_flow(refresh, run, run.parameters | {"settings": settings}, return_type="state")
 
 
 def _end_with_serve(id: UUID) -> None:

@@ -4,10 +4,11 @@ Prefect's own runner would work through every missed tick, could not hand a run 
 and would leave the runs of a killed runner Running for ever.
 """
 
+import json
 import math
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -25,11 +26,11 @@ from prefect.states import Cancelled, Crashed, Pending
 from wordvec_tasks.core.errors import WordvecError
 from wordvec_tasks.settings.settings import Settings
 
-from ..server.flow import close_run
+from ..server.flow import close_run, is_suspended
 from .child import Child
 
-Report = Callable[[FlowRun, str, int], None]
-"""Called with a run that ended, what it said of its release, and how many ticks it stood in for besides its own."""
+Report = Callable[[FlowRun, int], None]
+"""Called with a run that ended or was suspended, and how many missed ticks it replaced."""
 
 # Not at every poll: it is a write, and SQLite turns away a request that collides with one.
 _ANNOUNCE_SECONDS = 25
@@ -46,16 +47,17 @@ class Supervisor:
         self._dropped = self._dropped_before_child = 0
         self._announced = -math.inf
 
-    def recover(self) -> None:
-        """Clear up after an earlier `serve`."""
-        for run in self._runs(state={"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}):
-            self._close(run.id, Crashed(message="`wordvec serve` ended before it could finish."))
+    def recover(self, earlier: Mapping[str, Any]) -> None:
+        """Clear up after an earlier `serve`, whose deployment had these parameters."""
+        for run in self._runs(state={"type": {"any_": ["PENDING", "RUNNING", "PAUSED", "CANCELLING"]}}):
+            if not is_suspended(run.state):
+                self._close(run.id, Crashed(message="`wordvec serve` ended before it could finish."))
         for tick in filter(_is_tick, self._due()):
-            if self._deployment.schedules:
-                # It was scheduled with the settings of that time.
-                self._client.update_flow_run(tick.id, parameters=self._deployment.parameters)
-            else:
+            if not self._deployment.schedules:
                 self._client.delete_flow_run(tick.id)
+            elif tick.parameters.get("settings") == earlier.get("settings"):
+                # It was scheduled with the settings of that time, and its schedule changes none of them.
+                self._client.update_flow_run(tick.id, parameters=tick.parameters | self._deployment.parameters)
 
     def step(self) -> None:
         if time.monotonic() - self._announced > _ANNOUNCE_SECONDS:
@@ -93,11 +95,13 @@ class Supervisor:
         return self._client.read_flow_runs(flow_run_filter=ours, sort=FlowRunSort.NEXT_SCHEDULED_START_TIME_ASC)
 
     def _due(self) -> list[FlowRun]:
-        """The runs that wait, oldest first. A refresh reads the corpus as it is, so one tick does for many."""
+        """The runs that wait, oldest first. One tick replaces all earlier ones that have the same parameters."""
         now = datetime.now(UTC)
         while True:
             due = self._runs(state={"type": {"any_": ["SCHEDULED"]}}, next_scheduled_start_time={"before_": now})
-            if not (missed := list(filter(_is_tick, due))[:-1]):
+            ticks = list(filter(_is_tick, due))
+            newest = {json.dumps(tick.parameters, sort_keys=True): tick.id for tick in ticks}.values()
+            if not (missed := [tick for tick in ticks if tick.id not in newest]):
                 return due
             for tick in missed:
                 with suppress(ObjectNotFound):
@@ -124,12 +128,12 @@ class Supervisor:
     def _finish(self, child: Child, unless_final: State[Any]) -> None:
         child.kill()
         with suppress(ObjectNotFound):
-            self._close(child.run, unless_final, child)
+            self._close(child.run, unless_final)
         self._child = None
 
-    def _close(self, id: UUID, unless_final: State[Any], child: Child | None = None) -> None:
+    def _close(self, id: UUID, unless_final: State[Any]) -> None:
         close_run(self._client, id, unless_final)
-        self._report(self._client.read_flow_run(id), child.verdict() if child else "", self._dropped_before_child)
+        self._report(self._client.read_flow_run(id), self._dropped_before_child)
 
 
 def _is_tick(run: FlowRun) -> bool:

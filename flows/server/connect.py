@@ -1,8 +1,9 @@
 """Choosing the server for a run, and pointing Prefect at it."""
 
+import logging
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from wordvec_tasks.release.paths import Workspace
 
 from .local import LOG_FILE, Address, local_server
 
+log = logging.getLogger("wordvec")
+
+_OLDER_SERVER = "The Prefect server is version %s and this client is %s, so it may store no task runs. Upgrade the server."
 _PROBE_SECONDS = 10
 _SENDING_SECONDS = 30
 _INTERRUPTED_SENDING_SECONDS = 0.2
@@ -25,11 +29,13 @@ def prefect_server(workspace: Path | str, ui_port: int | None = None) -> Iterato
     The workspace's own serves the UI on `ui_port`, if given; 0 is any free port. Yields the address of the UI.
     """
     space = Workspace(workspace)
+    _check_proxies()
     with ExitStack() as stack:
         # Started before Prefect is imported, so that both processes import side by side.
         own = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(local_server(space, ui_port))
 
         import httpx
+        from prefect.exceptions import Abort
         from prefect.settings import get_current_settings
 
         # A profile or a prefect.toml may name a server too.
@@ -47,6 +53,8 @@ def prefect_server(workspace: Path | str, ui_port: int | None = None) -> Iterato
         except httpx.TransportError:
             patience = 0
             raise WordvecError(f"the Prefect server stopped answering; {advice}. No release was harmed") from None
+        except Abort as stop:
+            raise WordvecError(str(stop)) from None
         except KeyboardInterrupt:
             patience = _INTERRUPTED_SENDING_SECONDS
             raise
@@ -61,6 +69,37 @@ def send_queued_records(patience: float = _SENDING_SECONDS) -> None:
 
     # From other threads, since under a notebook's event loop Prefect would not wait.
     spread(lambda drain: drain(timeout=patience, at_exit=False), [EventsWorker.drain_all, APILogWorker.drain_all])
+
+
+def warn_of_older_server() -> None:
+    import httpx
+    import prefect
+    from packaging.version import Version
+    from prefect.client.base import ServerType
+    from prefect.context import SyncClientContext
+    from prefect.settings import get_current_settings
+
+    context = SyncClientContext.get()
+    # Prefect's own check is off for the workspace's server, which is always of this version.
+    is_wanted = get_current_settings().client.server_version_check_enabled
+    if is_wanted and context and context.client.server_type == ServerType.SERVER:
+        with suppress(httpx.HTTPError, ValueError):
+            server, ours = Version(context.client.api_version()), Version(prefect.__version__)
+            if server.release[:2] < ours.release[:2]:
+                log.warning(_OLDER_SERVER, server, ours)
+
+
+def _check_proxies() -> None:
+    """Prefect's client sets up every proxy in the environment, even one that NO_PROXY says not to use."""
+    for name, url in list(os.environ.items()):
+        scheme, separator, rest = url.partition("://")
+        if name.lower() not in ("http_proxy", "https_proxy", "all_proxy") or not separator:
+            continue
+        if scheme == "socks":
+            # This is how GNOME writes a SOCKS 5 proxy.
+            os.environ[name] = f"socks5://{rest}"
+        elif scheme.lower() not in ("http", "https", "socks5", "socks5h"):
+            raise WordvecError(f"{name} names a {scheme} proxy, which Prefect cannot use. Use socks5, or unset it")
 
 
 def _giving_up_sooner() -> AbstractContextManager[Any]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, SerializationInfo
 
-from wordvec_tasks.core.urls import redact
+from wordvec_tasks.core.urls import conceal
 
 Kind = TypeVar("Kind", bound="Section")
+
+_CONCEALING = "concealing"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,13 @@ class Section(BaseModel):
         # Through JSON, so that a logged settings object shows no credentials.
         yield from self.model_dump(mode="json").items()
 
+    def __getstate__(self) -> dict[Any, Any]:
+        # Prefect may pickle any task's result to disk. A task that needs a URL's password must be given the URL itself.
+        values = {name: value for name, value in self if not isinstance(value, Section)}
+        concealed = self.model_dump(include=set(values), context=_CONCEALING)
+        changed = {name: concealed[name] for name, value in values.items() if concealed[name] != value}
+        return super().__getstate__() | {"__dict__": self.__dict__ | changed}
+
 
 def _path_as_text(value: object) -> object:
     return fspath(value) if isinstance(value, PathLike) else value
@@ -60,8 +69,12 @@ def _one_or_many(value: object) -> object:
     return (value,) if isinstance(value, str | PathLike) else value
 
 
-Location = Annotated[str, BeforeValidator(_path_as_text), PlainSerializer(redact, when_used="json")]
-"""A path or URL. Its JSON form, which manifests and Prefect store, holds no credentials."""
+def _serialized(location: str, info: SerializationInfo) -> str:
+    return conceal(location) if info.mode_is_json() or info.context == _CONCEALING else location
+
+
+Location = Annotated[str, BeforeValidator(_path_as_text), PlainSerializer(_serialized)]
+"""A path or URL. Its JSON form, which manifests and Prefect store, holds no credentials. Nor does its pickle."""
 
 Locations = Annotated[tuple[Location, ...], BeforeValidator(_one_or_many)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]

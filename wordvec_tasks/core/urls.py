@@ -9,6 +9,9 @@ _USER = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:]+:(?!\d+/|//)\S*)@")
 # Outside HTTP a question mark may be a glob's, unless a `key=` follows it.
 _QUERY = re.compile(r"(\bhttps?://[^\s?]*\?|://[^\s?]*\?(?=[\w.-]+=))[^\s'\"]+", re.IGNORECASE)
 
+REFERENCE = re.compile(r"\$\{(env|secret):([\w.-]+)\}")
+"""Names an environment variable or a Secret block, which is read when a run starts."""
+
 
 def is_url(location: str) -> bool:
     return _SCHEME.search(location) is not None
@@ -21,3 +24,11 @@ def absolute(location: str) -> str:
 def redact(text: str) -> str:
     """Hide the user, password and query of every URL in `text`; a signed URL keeps its secret in the query."""
     return _QUERY.sub(r"\1***", _USER.sub("***@", text))
+
+
+def conceal(location: str) -> str:
+    """A setting as it may be stored. One that names its secrets, and spells out no password, stays as it is."""
+    if not REFERENCE.search(location):
+        return redact(location)
+    user = _USER.search(REFERENCE.sub("", location))
+    return redact(location) if user and user[0].partition(":")[2] != "@" and ":" in user[0] else location

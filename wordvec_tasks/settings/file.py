@@ -2,17 +2,24 @@
 
 import os
 import tomllib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from wordvec_tasks.core.errors import DataError, SettingsError
-from wordvec_tasks.core.urls import is_url
+from wordvec_tasks.core.urls import REFERENCE, is_url
 
 DEFAULT_FILE = Path("wordvec.toml")
 DEFAULT_WORKSPACE = "artifacts"
 PRESETS = ("textbook", "word2vec-basic")
 
-_PATH_KEYS = ("workspace", "ingest.sources", "preprocess.stopwords", "preprocess.dictionary", "publish.to")
+UNSET = "none"
+"""TOML has no null, yet a later layer must be able to unset what an earlier one set."""
+
+_LOCATION_KEYS = (
+    *("workspace", "ingest.sources", "preprocess.stopwords", "preprocess.dictionary"),
+    *("execution.address", "publish.to", "publish.exports"),
+)
 
 
 def read_settings_file(path: Path | None = None) -> dict[str, Any]:
@@ -35,17 +42,29 @@ def read_settings_file(path: Path | None = None) -> dict[str, Any]:
         raise SettingsError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, single ones if it holds a backslash"
         ) from None
-    for key in _PATH_KEYS:
-        section, _, name = key.rpartition(".")
-        table = values.get(section) if section else values
-        if isinstance(table, dict) and name in table:
-            table[name] = _anchored(table[name], path.parent)
-    return values
+    return anchored(values, path.parent)
 
 
-def _anchored(value: Any, folder: Path) -> Any:
-    if isinstance(value, list):
-        return [_anchored(item, folder) for item in value]
-    if not isinstance(value, str) or value in ("", "none") or is_url(value):
-        return value
-    return os.fspath(folder / Path(value).expanduser())
+def anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Nested settings, whose relative paths start from `folder`."""
+    return map_locations(values, lambda key, at: at if key == "execution.address" else _anchored(at, folder))
+
+
+def map_locations(values: Mapping[str, Any], change: Callable[[str, str], str]) -> dict[str, Any]:
+    """Nested or dotted settings, with `change(key, location)` in place of each path or URL."""
+
+    def walk(key: str, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {name: walk(f"{key}.{name}".lstrip("."), inner) for name, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [walk(key, item) for item in value]
+        is_location = key in _LOCATION_KEYS or key.rpartition(".")[0] in _LOCATION_KEYS
+        return change(key, value) if is_location and isinstance(value, str) and value not in ("", UNSET) else value
+
+    return dict(walk("", values))
+
+
+def _anchored(location: str, folder: Path) -> str:
+    if is_url(location) or REFERENCE.match(location):
+        return location
+    return os.fspath(folder / Path(location).expanduser())

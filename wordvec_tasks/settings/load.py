@@ -4,9 +4,10 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -15,11 +16,9 @@ from pydantic_core import ErrorDetails
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.core.section import Section
 from wordvec_tasks.core.urls import redact
-from wordvec_tasks.settings.file import PRESETS, read_settings_file
+from wordvec_tasks.settings.file import PRESETS, UNSET, read_settings_file
 from wordvec_tasks.settings.settings import Settings
 
-# TOML has no null, yet a later layer must be able to unset what an earlier one set.
-_UNSET = "none"
 _TOML_VALUE = re.compile(r"""\[\s*(["'].*)?\]|".*"|'.*'""", re.DOTALL)
 
 
@@ -35,14 +34,20 @@ def settings_from(*layers: Mapping[str, Any]) -> Settings:
     known = all_fields()
     nested: dict[str, Any] = {}
     for key, value in (item for layer in layers for item in dotted(layer)):
+        table, _, entry = key.rpartition(".")
+        if table in _tables():
+            key, value = table, {entry: value}
         if key not in known:
             raise SettingsError(_unknown(key, known))
         if isinstance(value, bool) and known[key].annotation is not bool:
             raise SettingsError(f"{key} cannot be {str(value).lower()}. {known[key].description}")
-        if isinstance(value, str) and value in (_UNSET, "") and type(None) in get_args(known[key].annotation):
-            value = None
         section, _, name = key.rpartition(".")
-        (nested.setdefault(section, {}) if section else nested)[name] = value
+        values = nested.setdefault(section, {}) if section else nested
+        if key in _tables():
+            value = _merged(values.get(name), value)
+        elif _is_unset(value) and type(None) in get_args(known[key].annotation):
+            value = None
+        values[name] = value
     try:
         return Settings.model_validate(nested)
     except ValidationError as error:
@@ -83,11 +88,29 @@ def all_fields() -> dict[str, FieldInfo]:
 
 
 def dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting by its dotted key. A setting that is a table, such as `publish.exports`, comes whole."""
     for key, value in values.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and prefix + key not in _tables():
             yield from dotted(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
+
+
+@cache
+def _tables() -> set[str]:
+    return {key for key, field in all_fields().items() if get_origin(field.annotation) in (dict, Mapping)}
+
+
+def _merged(earlier: object, table: object) -> object:
+    """A layer changes only the entries that it names. `none` removes an entry, or all of them."""
+    if not isinstance(table, Mapping):
+        return {} if _is_unset(table) else table
+    entries = {**(earlier if isinstance(earlier, Mapping) else {}), **table}
+    return {name: value for name, value in entries.items() if not _is_unset(value)}
+
+
+def _is_unset(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value in (UNSET, ""))
 
 
 def _unknown(key: str, known: Iterable[str]) -> str:

@@ -39,7 +39,7 @@ def settings_template(chosen: Mapping[str, Any]) -> str:
         lines += [f"[{section}]"] if section else []
         for key, field in fields:
             lines += textwrap.wrap(_description(field), 116, initial_indent="## ", subsequent_indent="## ")
-            assignment = f"{key.rpartition('.')[2]} = {_toml(chosen.get(key, field.default))}"
+            assignment = f"{key.rpartition('.')[2]} = {_toml(chosen.get(key, _default(field)))}"
             lines += [assignment if key in chosen else f"# {assignment}", ""]
     return "\n".join(lines)
 
@@ -52,7 +52,7 @@ def settings_reference() -> str:
         lines += [f"## {section or 'Top level'}", "", about.splitlines()[0], ""]
         lines += ["| key | default | meaning |", "| --- | --- | --- |"]
         for key, field in fields:
-            default = "unset" if field.default is None else f"`{_toml(field.default)}`"
+            default = "unset" if field.default is None else f"`{_toml(_default(field))}`"
             lines.append(f"| `{key}` | {default} | {_description(field)} |")
         lines.append("")
     return "\n".join(lines)
@@ -63,10 +63,16 @@ def _sections() -> list[tuple[str, list[tuple[str, FieldInfo]]]]:
     return [(section, list(fields)) for section, fields in by_section]
 
 
+def _default(field: FieldInfo) -> Any:
+    return field.get_default(call_default_factory=True)
+
+
 def _description(field: FieldInfo) -> str:
     return " ".join((field.description or "").split())
 
 
 def _toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_toml(name)} = {_toml(entry)}" for name, entry in value.items()) + "}"
     # TOML reads JSON's strings, numbers, booleans and arrays.
     return json.dumps("none" if value is None else value, ensure_ascii=False)

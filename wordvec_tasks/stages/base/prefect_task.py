@@ -10,9 +10,11 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
+from prefect.context import TaskRunContext
 from prefect.states import Completed
 
 from wordvec_tasks.core.errors import is_transient
+from wordvec_tasks.core.urls import redact
 from wordvec_tasks.stages.base.engine import BACKOFF_SECONDS
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.cached import Runtime
@@ -49,13 +51,14 @@ class RetriedTask(Task[Arguments, Result]):
 
 def stage_task(
     function: Callable[Concatenate[Runtime, Arguments], Artifact],
+    on_worker: Callable[[Runtime], Runtime] = lambda runtime: runtime,
 ) -> RetriedTask[Concatenate[Runtime, Arguments], Artifact]:
-    """Time the function, and show a store hit as Prefect's `Cached` state."""
+    """Time the function, and show a store hit as Prefect's `Cached` state. `on_worker` is called where it runs."""
 
     @wraps(function)
     def timed(runtime: Runtime, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Artifact:
         began = time.time()
-        artifact = replace(function(runtime, *args, **kwargs), span=(began, time.time()))
+        artifact = replace(function(on_worker(runtime), *args, **kwargs), span=(began, time.time()))
         return artifact if artifact.built else cast(Artifact, Completed(name="Cached", data=artifact))
 
     return RetriedTask(timed)
@@ -66,3 +69,17 @@ def _worth_retrying(task: object, run: TaskRun, state: State[Any]) -> bool:
         return False
     log.warning("Trying %s again after: %s", run.name, state.data)
     return True
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """The flow logs a line for each stage, and explains a failure once. Prefect would add lines for every task."""
+    context = TaskRunContext.get()
+    if context is None or not isinstance(context.task, RetriedTask):
+        return True
+    if record.exc_info:
+        return False
+    record.msg, record.args = redact(record.getMessage()), None
+    return not record.msg.startswith("Finished in state")
+
+
+logging.getLogger("prefect.task_runs").addFilter(_is_worth_logging)

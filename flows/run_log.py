@@ -1,0 +1,63 @@
+"""What a run writes to its log in Prefect. It never spells a word of the corpus, since `gc` cannot reach that log."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prefect import get_run_logger
+from prefect.logging.handlers import APILogHandler
+from prefect.runtime import flow_run
+
+from wordvec_tasks.core.urls import redact
+from wordvec_tasks.stages.base.build import Build
+
+from .progress import StageSummary
+
+
+class _ToRunLog(APILogHandler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._run = flow_run.id
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if flow_run.id == self._run:
+            plain = {"msg": redact(record.getMessage()), "args": None, "exc_info": None, "exc_text": None}
+            super().emit(logging.makeLogRecord(vars(record) | plain))
+
+
+@contextmanager
+def notices_in_run_log() -> Iterator[None]:
+    """The warnings that a terminal would show, such as that the run waits for another."""
+    log, handler = logging.getLogger("wordvec"), _ToRunLog()
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+def log_stage(stage: str, summary: StageSummary, build: Build) -> None:
+    work = f"{summary['built']:,} built, {summary['cached']:,} cached, {summary['seconds']:.1f} s"
+    get_run_logger().info("%s: %s (%s).", stage, _result(stage, build), work)
+
+
+def _result(stage: str, build: Build) -> str:
+    found = build.statistics
+    match stage:
+        case "ingest":
+            skipped = f", and {len(found['skipped']):,} skipped" if found["skipped"] else ""
+            return f"{found.get('documents', 0):,} documents from {len(build.sources):,} sources{skipped}"
+        case "preprocess" | "encode" if "tokens" in found:
+            return f"{found['tokens']:,} tokens"
+        case "vocabulary":
+            words = found["vocabulary"]
+            return f"{words['size']:,} ids, and {words['unk_rate']:.1%} of the tokens have none"
+        case "cooccurrence":
+            return f"{found['cells']:,} cells"
+        case "vectors":
+            return f"{found['dimensions']:,} dimensions"
+        case "similarity":
+            return "found the nearest neighbours"
+        case "skipgram":
+            return f"{found['pairs']:,} pairs"
+    return "done"

@@ -8,6 +8,8 @@ from wordvec_tasks.workspace.publishing import Verdict
 
 from .progress import StageSummary
 
+HOLD_TAG = "held-by-rollback"
+
 
 @dataclass(frozen=True)
 class Outcome(Verdict):
@@ -18,9 +20,10 @@ class Outcome(Verdict):
 class HeldBackError(ReleaseError):
     """The release failed a check."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        super().__init__(outcome)
+    def __init__(self, outcome: Outcome, report: str) -> None:
+        super().__init__(f"{outcome.sentence()} Report: {report}")
         self.outcome = outcome
 
-    def __str__(self) -> str:
-        return self.outcome.sentence()
+    def __reduce__(self) -> tuple[type[ReleaseError], tuple[str]]:
+        # Prefect pickles an error that leaves a user's own flow, and the outcome holds words of the corpus.
+        return ReleaseError, (str(self),)

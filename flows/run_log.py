@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from uuid import UUID
 
-from prefect import get_run_logger
+from prefect import get_client, get_run_logger
 from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 
@@ -34,6 +35,12 @@ def notices_in_run_log() -> Iterator[None]:
         yield
     finally:
         log.removeHandler(handler)
+
+
+def tag_run(tag: str) -> None:
+    """Tags show in the list of runs."""
+    with get_client(sync_client=True) as client:
+        client.update_flow_run(UUID(flow_run.id), tags=sorted({*flow_run.tags, tag}))
 
 
 def log_stage(stage: str, summary: StageSummary, build: Build) -> None:

@@ -52,9 +52,10 @@ def run(
     if not settings.ingest.sources:
         raise SettingsError("there is nothing to read; name a SOURCE, or set ingest.sources in wordvec.toml")
     if dry_run:
+        from ..secrets import with_secrets
         from .dry_run import show_plan
 
-        show_plan(settings, json)
+        show_plan(with_secrets(settings), json)
     else:
         _refresh(settings, [stage.name for stage in stages] if only else None, json)
 

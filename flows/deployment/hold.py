@@ -20,7 +20,11 @@ _ENDED = "The rollback no longer holds publication."
 
 class HoldNotice:
     def __init__(
-        self, client: SyncPrefectClient, deployment: DeploymentResponse, workspace: Workspace, say: Callable[[str], None]
+        self,
+        client: SyncPrefectClient,
+        deployment: DeploymentResponse,
+        workspace: Workspace,
+        say: Callable[[str], None],
     ) -> None:
         self._client, self._deployment, self._workspace, self._say = client, deployment, workspace, say
         self._is_shown = False

@@ -80,7 +80,7 @@ def _rule(schedule: ScheduleSettings) -> CronSchedule | IntervalSchedule | None:
 
 
 def _read_record(workspace: Workspace) -> dict[str, Any]:
-    """The name is random, because two machines may use one path. A moved workspace keeps it, and a copy gets its own."""
+    """The name is random, since two machines may use one path. A moved workspace keeps it; a copy gets its own."""
     root, record = workspace.root.resolve(), workspace.history / _RECORD_FILE
     with suppress(FileNotFoundError, ValueError, KeyError):
         known = json.loads(record.read_text())

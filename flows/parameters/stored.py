@@ -6,9 +6,9 @@ from typing import Any
 import orjson
 
 from wordvec_tasks.core.errors import SettingsError
-from wordvec_tasks.core.urls import REFERENCE, conceal, is_url, redact
+from wordvec_tasks.core.urls import REFERENCE, absolute, conceal, is_url, redact
 from wordvec_tasks.settings.file import UNSET, map_locations
-from wordvec_tasks.settings.load import dotted, settings_from
+from wordvec_tasks.settings.load import OUTPUTS, dotted, settings_from
 from wordvec_tasks.settings.settings import Settings
 
 _SOURCES = "ingest.sources"
@@ -58,10 +58,9 @@ def settings_for_run(deployed: Mapping[str, Any] | None, stored: Mapping[str, An
     for key, value in dotted(without_nulls(stored)):
         if not _is_same(value, shown.get(key)) and (value or key != _SOURCES):
             changes[key] = _restored(key, value, originals.get(key))
-    if "workspace" in changes:
-        # A trial in another workspace must not overwrite what the deployment publishes.
-        changes = {key: UNSET for key in ("publish.to", "publish.exports") if originals.get(key)} | changes
-    settings = settings_from(given, changes)
+    # A trial in another workspace must not overwrite what the deployment publishes.
+    is_trial = absolute(str(changes.get("workspace", base.workspace))) != absolute(base.workspace)
+    settings = settings_from(given, {key: UNSET for key in OUTPUTS if is_trial and originals.get(key)}, changes)
     _refuse_new_references(base, settings)
     return settings
 
@@ -95,7 +94,8 @@ def _lacks_credentials(location: object) -> bool:
 
 def _restored(key: str, value: Any, original: Any) -> Any:
     if isinstance(value, Mapping) and isinstance(original, Mapping):
-        return {name: _restored(key, entry, original.get(name)) for name, entry in value.items()}
+        changed = {name: entry for name, entry in value.items() if entry != conceal(original.get(name, ""))}
+        return {name: _restored(key, entry, original.get(name)) for name, entry in changed.items()}
     if not isinstance(value, list):
         return _with_credentials(key, [value], _as_list(original))[0]
     originals = _as_list(original)

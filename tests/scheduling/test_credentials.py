@@ -2,7 +2,7 @@ import pytest
 from scheduling.serving import PASSWORD
 from watching import whole_latest
 
-from wordvec_flows.deployment.parameters import settings_for_run
+from wordvec_flows.parameters.stored import settings_for_run
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.settings.load import settings_from
 

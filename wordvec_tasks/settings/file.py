@@ -18,7 +18,7 @@ UNSET = "none"
 
 _LOCATION_KEYS = (
     *("workspace", "ingest.sources", "preprocess.stopwords", "preprocess.dictionary"),
-    *("execution.address", "publish.to", "publish.exports"),
+    *("execution.address", "publish.to", "publish.exports", "publish.synonym_decisions"),
 )
 
 

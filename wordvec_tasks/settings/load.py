@@ -1,5 +1,6 @@
 """Layering defaults, a preset, a file and overrides into checked settings."""
 
+import logging
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,9 +16,14 @@ from pydantic_core import ErrorDetails
 
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.core.section import Section
-from wordvec_tasks.core.urls import redact
-from wordvec_tasks.settings.file import PRESETS, UNSET, read_settings_file
+from wordvec_tasks.core.urls import absolute, redact
+from wordvec_tasks.settings.file import DEFAULT_WORKSPACE, PRESETS, UNSET, read_settings_file
 from wordvec_tasks.settings.settings import Settings
+
+log = logging.getLogger("wordvec")
+
+OUTPUTS = "publish.to", "publish.exports"
+"""What a run writes outside its workspace."""
 
 _TOML_VALUE = re.compile(r"""\[\s*(["'].*)?\]|".*"|'.*'""", re.DOTALL)
 
@@ -26,7 +32,26 @@ def load_settings(
     file: Path | str | None = None, *, preset: str | None = None, overrides: Mapping[str, Any] | None = None
 ) -> Settings:
     """Defaults, then the preset, then `file` (else ./wordvec.toml), then `overrides` such as `{"seed": 1}`."""
-    return settings_from(preset_values(preset), read_settings_file(Path(file) if file else None), overrides or {})
+    values, overrides = read_settings_file(Path(file) if file else None), overrides or {}
+    return settings_from(preset_values(preset), values, _for_a_trial(values, overrides), overrides)
+
+
+def _for_a_trial(values: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, str]:
+    """A run in another workspace than the file's own must not overwrite what that one publishes."""
+    in_file, given = dict(dotted(values)), dict(dotted(overrides))
+    outputs = [key for key in OUTPUTS if not _is_unset(in_file.get(key) or None)]
+    if not outputs or "workspace" not in given:
+        return {}
+    own, other = (absolute(str(layer.get("workspace", DEFAULT_WORKSPACE))) for layer in (in_file, given))
+    if own == other or not ("workspace" in in_file or Path(own).exists()):
+        return {}
+    if ignored := [key for key in outputs if not any(name.startswith(key) for name in given)]:
+        log.warning(
+            "This run is in another workspace than the settings file's, so it ignores the file's %s. "
+            "Give that with --set if you want it.",
+            " and ".join(ignored),
+        )
+    return dict.fromkeys(outputs, UNSET)
 
 
 def settings_from(*layers: Mapping[str, Any]) -> Settings:
@@ -39,7 +64,7 @@ def settings_from(*layers: Mapping[str, Any]) -> Settings:
             key, value = table, {entry: value}
         if key not in known:
             raise SettingsError(_unknown(key, known))
-        if isinstance(value, bool) and known[key].annotation is not bool:
+        if isinstance(value, bool) and bool not in (known[key].annotation, *get_args(known[key].annotation)):
             raise SettingsError(f"{key} cannot be {str(value).lower()}. {known[key].description}")
         section, _, name = key.rpartition(".")
         values = nested.setdefault(section, {}) if section else nested

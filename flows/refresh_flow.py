@@ -99,11 +99,10 @@ def _conclude(workspace: Workspace, outcome: Outcome, report: str) -> Outcome:
             raise HeldBackError(outcome, report)
         if History(workspace).on_hold:
             tag_run(HOLD_TAG)
-    get_run_logger().log(logging.WARNING if outcome.held else logging.INFO, "%s Report: %s", outcome.sentence(), report)
+    with_report = f"{outcome.sentence()} Report: {report}"
+    get_run_logger().log(logging.WARNING if outcome.held else logging.INFO, with_report)
     # A caller is given the state's data.
-    return cast(
-        Outcome, Completed(message=outcome.sentence() + f" Report: {report}" * bool(outcome.held), data=outcome)
-    )
+    return cast(Outcome, Completed(message=with_report if outcome.held else outcome.sentence(), data=outcome))
 
 
 def _run_name(settings: object) -> str:

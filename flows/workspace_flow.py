@@ -96,9 +96,8 @@ def _deployment_options(options: dict[str, Any]) -> dict[str, Any]:
     parameters = dict(options.get("parameters") or {})
     if (settings := parameters.get("settings")) is not None:
         folder = None if (options.get("job_variables") or {}).get("working_dir") else Path.cwd()
-        parameters["settings"] = deployable(
-            settings if isinstance(settings, Settings) else settings_from(settings), folder
-        )
+        settings = settings if isinstance(settings, Settings) else settings_from(settings)
+        parameters["settings"] = deployable(settings, folder)
     # A worker imports the installed package. Its files cannot be run as scripts.
     return options | {"parameters": parameters, "entrypoint_type": EntrypointType.MODULE_PATH}
 

@@ -95,7 +95,8 @@ def init(
     given |= dict(dotted(preset_values(preset))) | parse_overrides(overrides or ())
     given |= {"workspace": workspace} if workspace else {}
     # Checked and typed, so that `--set seed=1` is written as a number.
-    chosen = {key: value for key, value in dotted(settings_from(given).model_dump()) if key in given}
+    named = {*given, *(key.rpartition(".")[0] for key in given)}
+    chosen = {key: value for key, value in dotted(settings_from(given).model_dump()) if key in named}
     DEFAULT_FILE.write_text(settings_template(chosen), "utf-8")
     print(f"Wrote {DEFAULT_FILE}. {'Now' if sources else 'List your corpus under ingest.sources, then'} `wordvec run`.")
 

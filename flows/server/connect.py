@@ -16,9 +16,7 @@ from .local import LOG_FILE, Address, local_server
 
 log = logging.getLogger("wordvec")
 
-_OLDER_SERVER = (
-    "The Prefect server is version %s and this client is %s, so it may store no task runs. Upgrade the server."
-)
+_OLDER_SERVER = "The Prefect server (%s) is older than this client (%s), and may store no task runs. Upgrade it."
 _PROBE_SECONDS = 10
 _SENDING_SECONDS = 30
 _INTERRUPTED_SENDING_SECONDS = 0.2

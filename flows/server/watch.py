@@ -13,6 +13,7 @@ from prefect.client.orchestration import SyncPrefectClient
 log = logging.getLogger("wordvec")
 
 _POLL_SECONDS = 1
+_HICCUP_SECONDS = 5
 _OUTAGE_SECONDS = 20
 _REQUEST_SECONDS = 20
 _START_SECONDS = 300
@@ -33,17 +34,20 @@ def answering_client() -> Iterator[SyncPrefectClient]:
 def keep_polling(poll: Callable[[], object], stopped: Event, rest: Callable[[float], None] = time.sleep) -> None:
     """Call `poll` every second, and bear with a server that restarts."""
     down_since: float | None = None
+    is_told = False
     while not stopped.is_set():
         try:
             poll()
         except httpx.HTTPError as error:
-            if down_since is None:
-                down_since = time.monotonic()
-                log.warning("The Prefect server does not answer; trying for %d more seconds.", _OUTAGE_SECONDS)
-            elif time.monotonic() - down_since > _OUTAGE_SECONDS:
+            down_since = down_since or time.monotonic()
+            if time.monotonic() - down_since > _OUTAGE_SECONDS and is_told:
                 raise httpx.TransportError(str(error)) from error
+            # A busy SQLite turns a request away now and then, which is no news.
+            if time.monotonic() - down_since > _HICCUP_SECONDS and not is_told:
+                log.warning("The Prefect server does not answer; trying for %d seconds in all.", _OUTAGE_SECONDS)
+                is_told = True
         else:
-            if down_since is not None:
+            if is_told:
                 log.warning("The Prefect server answers again.")
-            down_since = None
+            down_since, is_told = None, False
         rest(_POLL_SECONDS)

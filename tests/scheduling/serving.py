@@ -22,7 +22,7 @@ class Served:
 
     def __init__(self, folder, log, args, env):
         self.log = log
-        login = env.get("PREFECT_SERVER_API_AUTH_STRING")
+        login = (os.environ | env).get("PREFECT_SERVER_API_AUTH_STRING")
         self.auth = tuple(login.split(":")) if login else None
         with log.open("w") as output:
             self.process = subprocess.Popen(

@@ -65,6 +65,10 @@ def map_locations(values: Mapping[str, Any], change: Callable[[str, str], str]) 
 
 
 def _anchored(location: str, folder: Path) -> str:
-    if is_url(location) or REFERENCE.match(location):
+    if REFERENCE.match(location):
         return location
+    if is_url(location):
+        from wordvec_tasks.stages.ingest.drivers import anchored_url  # A query must start without its imports.
+
+        return location if REFERENCE.search(location) else anchored_url(location, folder)
     return os.fspath(folder / Path(location).expanduser())

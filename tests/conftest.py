@@ -16,6 +16,8 @@ os.environ |= {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_PROFILES_PATH": str(Path(__file__).with_name("no-profiles.toml")),
+    "PREFECT_SERVER_API_AUTH_STRING": "test:pw",
+    "PREFECT_API_AUTH_STRING": "test:pw",
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 

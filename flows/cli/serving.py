@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from prefect.client.schemas.objects import FlowRun
     from prefect.client.schemas.responses import DeploymentResponse
 
+    from wordvec_tasks.release.paths import Workspace
+
 app = typer.Typer()
 command = partial(app.command, rich_help_panel="Build")
 
@@ -65,7 +67,7 @@ def serve(
 
             with answering_client() as client:
                 deployment, earlier = register(client, settings)
-                print(f"Prefect UI: {address}", flush=True)
+                _print_address(address, space)
                 print(_plan(deployment), flush=True)
                 supervisor = Supervisor(client, deployment, settings, _print_run)
                 supervisor.recover(earlier)
@@ -96,8 +98,17 @@ def ui(port: Port = None, workspace: Folder = None) -> None:
 
         with answering_client() as client:
             close_killed_run(space)
-            print(f"Prefect UI: {address}\nShowing the runs of {space.root}. Ctrl-C stops.", flush=True)
+            _print_address(address, space)
+            print(f"Showing the runs of {space.root}. Ctrl-C stops.", flush=True)
             keep_polling(client.hello, stopped)
+
+
+def _print_address(address: str, space: "Workspace") -> None:
+    from ..server.local import announced, how_to_log_in
+
+    print(f"Prefect UI: {address}", flush=True)
+    if (own := announced(space)) and own.origin == address:
+        print(how_to_log_in(space), flush=True)
 
 
 @contextmanager

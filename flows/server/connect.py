@@ -12,7 +12,7 @@ from wordvec_tasks.core.errors import WordvecError
 from wordvec_tasks.core.urls import redact
 from wordvec_tasks.release.paths import Workspace
 
-from .local import LOG_FILE, Address, local_server
+from .local import LOG_FILE, Address, announced, local_server
 
 log = logging.getLogger("wordvec")
 
@@ -41,6 +41,8 @@ def prefect_server(workspace: Path | str, ui_port: int | None = None) -> Iterato
         # A profile or a prefect.toml may name a server too.
         if own is None or get_current_settings().api.url:
             stack.close()
+            if served := _named_in_settings(space):
+                stack.enter_context(_pointing_at(served))
             _require_answer()
             advice = "check PREFECT_API_URL"
         else:
@@ -100,6 +102,17 @@ def _check_proxies() -> None:
             os.environ[name] = f"socks5://{rest}"
         elif scheme.lower() not in ("http", "https", "socks5", "socks5h"):
             raise WordvecError(f"{name} names a {scheme} proxy, which Prefect cannot use. Use socks5, or unset it")
+
+
+def _named_in_settings(workspace: Workspace) -> Address | None:
+    """The workspace's own server, if Prefect's settings name it. They then need not hold its password."""
+    from prefect.settings import get_current_settings
+
+    url = str(get_current_settings().api.url).rstrip("/").replace("//localhost:", "//127.0.0.1:")
+    with suppress(OSError):
+        if (address := announced(workspace)) and address.api == url:
+            return address
+    return None
 
 
 def _giving_up_sooner() -> AbstractContextManager[Any]:

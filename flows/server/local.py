@@ -4,25 +4,29 @@ import json
 import logging
 import os
 import secrets
+import shlex
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
 from wordvec_tasks.core.errors import WordvecError
 from wordvec_tasks.release.locks import try_lock
 from wordvec_tasks.release.paths import Workspace
-from wordvec_tasks.store.files import replacing
+from wordvec_tasks.store.files import write_private
 
 log = logging.getLogger("wordvec")
 
 LOG_FILE = "server.log"
 ANNOUNCEMENT = "server.json"
+DATABASE = "prefect.db"
+LOGIN_FILE = "password"
+LOGIN_VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"
 
 _STOP_SECONDS = 60
 _INTERRUPTED_STOP_SECONDS = 0.8
@@ -32,7 +36,7 @@ _POLL_SECONDS = 0.1
 @dataclass(frozen=True)
 class Address:
     origin: str
-    auth: str | None = None
+    auth: str = field(repr=False)
 
     @property
     def api(self) -> str:
@@ -49,7 +53,7 @@ def local_server(workspace: Workspace, ui_port: int | None = None) -> Iterator[A
     announcement = workspace.history / ANNOUNCEMENT
     said = False
     while (ownership := try_lock(workspace.history / "server.lock")) is None:
-        if address := _announced(announcement):
+        if address := announced(workspace):
             yield address
             return
         if not said:
@@ -63,9 +67,7 @@ def local_server(workspace: Workspace, ui_port: int | None = None) -> Iterator[A
         patience: float = _STOP_SECONDS
         try:
             if ui_port is not None:
-                with replacing(announcement) as draft:
-                    draft.touch(0o600)
-                    draft.write_text(json.dumps(asdict(address)))
+                write_private(announcement, json.dumps(asdict(address)).encode())
             yield address
         except KeyboardInterrupt:
             patience = _INTERRUPTED_STOP_SECONDS
@@ -75,11 +77,31 @@ def local_server(workspace: Workspace, ui_port: int | None = None) -> Iterator[A
             _stop(server, patience)
 
 
-def _announced(announcement: Path) -> Address | None:
+def announced(workspace: Workspace) -> Address | None:
+    """The address and login of the workspace's `serve` or `ui`. A killed one may have left them behind."""
     try:
-        return Address(**json.loads(announcement.read_text()))
+        return Address(**json.loads((workspace.history / ANNOUNCEMENT).read_text()))
     except FileNotFoundError:
         return None
+
+
+def how_to_log_in(workspace: Workspace) -> str:
+    """It names the file and not the password, since the output of `serve` often goes to a log."""
+    if os.environ.get(LOGIN_VARIABLE):
+        return f"Log in with the value of {LOGIN_VARIABLE}."
+    return f"Log in with the line that this prints: cat {shlex.quote(str(workspace.history / LOGIN_FILE))}"
+
+
+def _login(home: Path) -> str:
+    """`USER:PASSWORD`. The workspace's own is made on first use, by the process that owns the history."""
+    if given := os.environ.get(LOGIN_VARIABLE):
+        return given
+    file = home / LOGIN_FILE
+    if not (file.exists() and file.read_text().strip()):
+        write_private(file, f"wordvec:{secrets.token_hex(16)}\n".encode())
+    # A copy of the workspace, or `chmod -R`, may have opened it to others.
+    file.chmod(0o600)
+    return file.read_text().strip()
 
 
 def _start(home: Path, ui_port: int | None, ownership: BinaryIO) -> tuple[subprocess.Popen[bytes], Address]:
@@ -87,9 +109,11 @@ def _start(home: Path, ui_port: int | None, ownership: BinaryIO) -> tuple[subpro
         listener = socket.create_server(("127.0.0.1", ui_port or 0), backlog=512)
     except OSError as error:
         raise WordvecError(f"cannot listen on port {ui_port} ({error.strerror}); choose another with --port") from None
-    # Nobody needs to type the password of a server without a UI, so that one always has one.
-    auth = os.environ.get("PREFECT_SERVER_API_AUTH_STRING") if ui_port is not None else f"run:{secrets.token_hex()}"
-    with listener, (home / LOG_FILE).open("wb") as output:
+    (home / LOG_FILE).unlink(missing_ok=True)
+    # Appended to, so that `gc` can empty it while the server runs.
+    with listener, (home / LOG_FILE).open("ab") as output:
+        # Nobody needs to type the password of a server without a UI.
+        auth = f"run:{secrets.token_hex()}" if ui_port is None else _login(home)
         address = Address(f"http://127.0.0.1:{listener.getsockname()[1]}", auth)
         # -P keeps the current folder's modules from shadowing the server's.
         command = [sys.executable, "-P", "-m", f"{__package__}.process", str(listener.fileno())]
@@ -131,7 +155,7 @@ def _environment(home: Path, address: Address, with_ui: bool) -> dict[str, str]:
         "PREFECT_HOME": str(home),
         "PREFECT_PROFILES_PATH": str(home / "profiles.toml"),
         # Relative to the server's current folder, since a path with `?` or `%` in it would be misread as a URL.
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///prefect.db",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{DATABASE}",
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         # Notifications need a server that stays up, and starting their services takes a third of a second.
         "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(with_ui),
@@ -144,7 +168,6 @@ def _environment(home: Path, address: Address, with_ui: bool) -> dict[str, str]:
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
         "DO_NOT_TRACK": "1",
+        LOGIN_VARIABLE: address.auth,
     }
-    if address.auth:
-        fixed["PREFECT_SERVER_API_AUTH_STRING"] = address.auth
     return tunable | dict(os.environ) | fixed

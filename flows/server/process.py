@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wordvec_tasks.core.user_cache import user_cache
+from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.store.files import replacing
 
-from .local import ANNOUNCEMENT
+from .local import ANNOUNCEMENT, DATABASE, LOGIN_VARIABLE
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -35,7 +36,12 @@ def main(descriptor: int, with_ui: bool) -> None:
     from prefect.server.api.server import create_app
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+    from .reports import report_route
+
     app = create_app(ephemeral=not with_ui)
+    # First, since the UI answers every path.
+    workspace = Workspace(Path(os.environ["PREFECT_HOME"]).parent)
+    app.router.routes.insert(0, report_route(workspace, os.environ[LOGIN_VARIABLE]))
     # A web page could otherwise point its own host name at loopback, and so get round CORS.
     # The last name is the one by which the server calls itself, when an automation acts.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost", "prefect-in-memory"])
@@ -76,7 +82,7 @@ async def _prepare_database(home: Path) -> None:
     """Migrating a new database takes seconds, so it is done once per user and Prefect version, and then copied."""
     from prefect.server.database import provide_database_interface
 
-    database, migrated = home / "prefect.db", home / f"migrated-{version('prefect')}"
+    database, migrated = home / DATABASE, home / f"migrated-{version('prefect')}"
     _set_aside_if_damaged(database)
     if migrated.exists() and database.exists():
         return

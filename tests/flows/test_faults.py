@@ -18,7 +18,7 @@ import pytest
 from prefect import get_client
 from watching import WORDVEC, eventually, leftovers, processes_in, started, whole_latest
 
-from wordvec_tasks.stages.ingest import task as ingest
+from wordvec_tasks.stages.ingest import groups as ingest
 
 OLD, NEW = naive.zipf_text(0, 40, words=30), naive.zipf_text(1, 40, words=30)
 ONE_AT_A_TIME = {"execution.workers": 1, "publish.keep": 1}

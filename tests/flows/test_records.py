@@ -14,6 +14,8 @@ from watching import eventually, processes_in
 from wordvec_tasks.core.errors import SettingsError, TransientError, WordvecError
 from wordvec_tasks.stages.vocabulary import task
 
+LOGIN = "test", "pw"
+
 
 @pytest.fixture
 def recorded(server, quick_retries):
@@ -23,9 +25,11 @@ def recorded(server, quick_retries):
         with get_client(sync_client=True) as client:
             flow = client.read_flow_runs(sort="START_TIME_DESC", limit=1)[0]
         filters = {"flow_runs": {"id": {"any_": [str(flow.id)]}}, "task_runs": {"name": {"any_": [name]}}}
-        for run in httpx.post(f"{server}/api/task_runs/filter", json=filters).json():
+        for run in httpx.post(f"{server}/api/task_runs/filter", json=filters, auth=LOGIN).json():
             if run["state_type"] in ("COMPLETED", "FAILED"):
-                history = httpx.get(f"{server}/api/task_run_states/", params={"task_run_id": run["id"]}).json()
+                history = httpx.get(
+                    f"{server}/api/task_run_states/", params={"task_run_id": run["id"]}, auth=LOGIN
+                ).json()
                 return [state["name"] for state in history]
         return None
 

@@ -42,6 +42,7 @@ def test_the_form_changes_what_was_edited_and_nothing_else(start, site, server, 
     served = start("serve", site.url, *(f"--set={key}={value}" for key, value in chosen.items()), server=server)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.add_init_script("localStorage['prefect-password'] = btoa('test:pw')")
         page.set_default_timeout(90_000)
         page.route(lambda url: not url.startswith(server), lambda route: route.abort())
         page.goto(f"{server}/v2/deployments/deployment/{served.deployment['id']}/run")

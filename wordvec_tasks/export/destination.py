@@ -1,12 +1,17 @@
 """Where a user's file may be written, and writing it whole or not at all."""
 
+import glob
+import json
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from wordvec_tasks.core.errors import SettingsError
+from wordvec_tasks.core.urls import is_url
 from wordvec_tasks.query.model import Model
 from wordvec_tasks.release.paths import MARKER, Workspace
+from wordvec_tasks.stages.ingest.sources import Exclusions
 from wordvec_tasks.store.files import replacing, sync
 
 # Readers such as gensim would unpack a file with such a name.
@@ -17,7 +22,7 @@ _PACKED = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 def writing(paths: Sequence[Path], release: Model | None = None) -> Iterator[list[Path]]:
     """Yield a name to write to for each path. No file is replaced until all are written.
 
-    None may be a file that `release` was made from.
+    None may be a file that `release` was made from, or one that the next run would read.
     """
     if release:
         _spare_inputs(paths, release)
@@ -30,17 +35,55 @@ def writing(paths: Sequence[Path], release: Model | None = None) -> Iterator[lis
 
 
 def _spare_inputs(paths: Sequence[Path], release: Model) -> None:
-    named = [*release.settings.ingest.sources, *map(str, release.settings.preprocess.word_lists())]
-    inputs = {Path(entry).expanduser().resolve() for entry in named}
-    sources = tuple(f"/{source['name']}" for source in release.manifest.sources)
+    sources, exclusions = _sources_of(release), Exclusions(release.settings.ingest.exclude)
+    word_lists = {Path(entry).expanduser().resolve() for entry in release.settings.preprocess.word_lists()}
     for path in paths:
         target = path.expanduser().resolve()
-        if target in inputs or (
-            target.exists() and inputs.intersection(target.parents) and str(target).endswith(sources)
-        ):
+        if target in word_lists or target in sources:
             raise SettingsError(
                 f"{path} is one of this release's inputs, and would be overwritten; choose another name"
             )
+        if any(_would_be_read(target, source, exclusions) for source in sources):
+            raise SettingsError(
+                f"{path} lies among this release's inputs, so the next run would read it as corpus. "
+                "Choose a path outside them, or add it to ingest.exclude and run again"
+            )
+
+
+def _sources_of(release: Model) -> set[Path]:
+    """The local entries of `ingest.sources`. The manifest has them as they were given, perhaps in another folder."""
+    entries = release.settings.ingest.sources
+    workspace = Workspace(Path(release.reader.location).parent.parent)
+    with suppress(OSError, ValueError, LookupError):
+        noted = json.loads(workspace.status_file(release.id).read_bytes())["sources"][-1].split("\n")
+        # They are of no use if the project has moved since.
+        if any(_fixed_part(Path(entry)).exists() for entry in noted):
+            entries = noted
+    local = (entry.removeprefix("file://") for entry in entries)
+    return {Path(entry).expanduser().resolve() for entry in local if not is_url(entry)}
+
+
+def _fixed_part(source: Path) -> Path:
+    return next(path for path in (source, *source.parents) if path.exists() or not glob.has_magic(str(path)))
+
+
+def _would_be_read(target: Path, source: Path, exclusions: Exclusions) -> bool:
+    base = _fixed_part(source)
+    if base not in target.parents:
+        return False
+    below = target.relative_to(base)
+    in_workspace = any((base / folder / MARKER).exists() for folder in below.parents[:-1])
+    listed = _matches(source.relative_to(base).parts, below.parts)
+    return listed and not in_workspace and not exclusions.reason(below.as_posix(), base.name)
+
+
+def _matches(pattern: Sequence[str], steps: Sequence[str]) -> bool:
+    """Whether the glob fits the path or one of the folders above it."""
+    if not pattern or not steps:
+        return not pattern
+    if pattern[0] == "**":
+        return _matches(pattern[1:], steps) or _matches(pattern, steps[1:])
+    return fnmatchcase(steps[0], pattern[0]) and _matches(pattern[1:], steps[1:])
 
 
 def _checked(path: Path) -> Path:

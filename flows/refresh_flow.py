@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Annotated, cast
 
 from prefect import get_run_logger
-from prefect.runtime import deployment
+from prefect.runtime import deployment, flow_run
 from prefect.states import Completed
 from pydantic import Field
 
@@ -21,11 +21,13 @@ from wordvec_tasks.stages.graph import STAGE_NAMES, stages_needed
 from wordvec_tasks.stages.pipeline import Pipeline
 from wordvec_tasks.stages.preprocess.task import store_lexicon
 from wordvec_tasks.workspace.continuity import find_parent, with_continuity
+from wordvec_tasks.workspace.delivering import check_destinations, deliver_latest
 from wordvec_tasks.workspace.garbage import collect_garbage
 from wordvec_tasks.workspace.history import History
 from wordvec_tasks.workspace.mending import mend_latest
 from wordvec_tasks.workspace.policies import Policies
 from wordvec_tasks.workspace.publishing import publish_release
+from wordvec_tasks.workspace.runs import note_run
 
 from .dashboard import Dashboard
 from .engine import PrefectEngine, start_engine
@@ -58,19 +60,19 @@ def refresh(settings: SettingsForm, only: list[StageName] | None = None, overrid
         is_deployed = bool(deployment.id or os.environ.get("PREFECT__FLOW_RUN_ID"))
         settings = with_continuity(settings, Policies.of(workspace).under(settings, workspace), is_deployed)
         policies = Policies.of(workspace).under(settings, workspace)
+        check_destinations(workspace, settings)
         pipeline = _build(workspace, settings, stages, engine, checkpoint)
 
         policies.save(workspace)
         with announcing(workspace):
             verdict, changes = engine.call("publish", publish_release, workspace, pipeline, settings, override_rollback)
+            note_run(workspace, verdict.release, flow_run.id)
             outcome = Outcome(**vars(verdict), stages=engine.summaries(), statistics=pipeline.build.statistics)
             dashboard.show(workspace, outcome, changes)
             if settings.publish.keep:
                 engine.call("remove old releases", collect_garbage, workspace, policies.keep, policies.extend)
-            if settings.publish.to and not outcome.held:
-                from wordvec_tasks.workspace.mirroring import mirror_latest  # fsspec is slow to import.
-
-                engine.call("mirror", mirror_latest, workspace, settings.publish.to)
+            if settings.publish.to or settings.publish.exports:
+                engine.call("mirror and export", deliver_latest, workspace, settings, not outcome.held)
         return _conclude(workspace, outcome, str(workspace.releases / outcome.release / "report.html"))
 
 

@@ -75,7 +75,7 @@ def test_reproduce_needs_neither_sources_word_lists_cache_nor_earlier_releases(r
     shutil.rmtree(workspace.store.root)
     result = reproduce({"workspace": workspace.root}, id)
     assert (result.different, result.identical) == ([], sorted(open_release(workspace.root).manifest.files))
-    assert {"w0_w1", "gone"} <= set(open_release(workspace.root).words)
+    assert {"w0_w1", ""} <= set(open_release(workspace.root).words)
 
 
 def test_reproduce_notices_a_file_that_the_documents_do_not_give(build, workspace):
@@ -88,11 +88,11 @@ def test_reproduce_notices_a_file_that_the_documents_do_not_give(build, workspac
 def test_a_newer_format_is_refused_and_left_alone(run, workspace):
     run(TEXTS[0])
     manifest = workspace.latest / "manifest.json"
-    overwrite(manifest, json.dumps({"format": 2}).encode())
+    overwrite(manifest, json.dumps({"format": 99}).encode())
     for attempt in lambda: open_release(workspace.root), lambda: collect_garbage(workspace, 0), run:
         with pytest.raises(NewerFormatError, match="upgrade wordvec"):
             attempt()
-    assert json.loads(manifest.read_text()) == {"format": 2}
+    assert json.loads(manifest.read_text()) == {"format": 99}
 
 
 def test_a_release_opens_from_its_own_folder_and_in_another_process(build, workspace, tmp_path):

@@ -5,10 +5,9 @@ import weakref
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from wordvec_tasks.core.urls import is_url
 from wordvec_tasks.release.locks import share
-from wordvec_tasks.release.manifest import MANIFEST, MIRROR_POINTER, read_manifest
-from wordvec_tasks.release.paths import MARKER, Workspace
+from wordvec_tasks.release.manifest import MANIFEST, read_manifest
+from wordvec_tasks.release.paths import Workspace, is_mirror
 from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.workspace.history import resolve
 
@@ -17,7 +16,7 @@ def find_release(workspace: str | Path, release: str | None) -> Reader:
     """See `open_release`."""
     location = os.fspath(workspace)
     folder = Path(location).expanduser().resolve()
-    if is_url(location) or ((folder / MIRROR_POINTER).is_file() and not (folder / MARKER).exists()):
+    if is_mirror(location):
         from wordvec_tasks.release.mirror import Mirror  # fsspec is slow to import.
 
         return Mirror(location).reader(release)

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wordvec_tasks.core.errors import SettingsError
+from wordvec_tasks.core.urls import is_url
 from wordvec_tasks.release.locks import locked
-from wordvec_tasks.release.manifest import MANIFEST, is_release_id, read_manifest
+from wordvec_tasks.release.manifest import MANIFEST, MIRROR_POINTER, is_release_id, read_manifest
 from wordvec_tasks.release.rights import close_if_left_open, make_private_folder
 from wordvec_tasks.store.files import TEMPORARY, remove, replacing, sync, temporary_in, write_private
 from wordvec_tasks.store.store import Store
@@ -17,6 +18,12 @@ from wordvec_tasks.store.store import Store
 MARKER = ".wordvec-workspace"
 LATEST = "latest"
 PREVIOUS = "previous"
+
+
+def is_mirror(location: str) -> bool:
+    """Whether a place that is opened like a workspace is a mirror instead."""
+    folder = Path(location).expanduser()
+    return is_url(location) or ((folder / MIRROR_POINTER).is_file() and not (folder / MARKER).exists())
 
 
 class Workspace:

@@ -74,7 +74,7 @@ def without_old_words(changes: Changes) -> Changes:
 
 def _obstacle(release: Model, name: str) -> str | None:
     """Why the vocabulary or the vectors cannot be used, if they cannot."""
-    if name not in release.manifest.files:
+    if not release.reader.has(name):
         return f"release {release.id} has no {name}"
     try:
         release.reader.path(name)

@@ -11,6 +11,7 @@ from wordvec_tasks.release.manifest import is_release_id, read_manifest
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.store.files import temporary_in
 from wordvec_tasks.workspace.history import History
+from wordvec_tasks.workspace.runs import forget_runs, last_made
 from wordvec_tasks.workspace.status import read_status
 
 # A memo only saves hashing a file again, and nothing says when its file is gone for good.
@@ -38,6 +39,9 @@ def collect_garbage(workspace: Workspace, keep: int | None, extended: str | None
     needs = {id: _files_of(workspace, id) for id in ids}
     removed, in_use = [], []
     freed = 0
+    # The last run may have made an earlier release again, which the promotion log does not show.
+    newest = last_made(workspace)
+    ids.sort(key=lambda id: id == newest)
     wanted = {latest, *ids[::-1][:keep], *history.accepted_ids()[::-1][:keep]}
     for id in ids:
         if id in wanted or (extended and id.startswith(extended)):
@@ -56,6 +60,7 @@ def collect_garbage(workspace: Workspace, keep: int | None, extended: str | None
     for status in workspace.statuses.glob("*"):
         if is_release_id(owner := status.name.partition(".")[0]) and owner not in kept:
             status.unlink()
+    forget_runs(workspace, kept)
     # Only the next run's likely starting points keep their intermediate files.
     starts = [id for id in kept if id in (latest, kept[-1])]
     cache = {digest for id in starts for digest in read_status(workspace, id).cache}

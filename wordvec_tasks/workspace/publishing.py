@@ -15,7 +15,7 @@ from wordvec_tasks.release.manifest import REPORT, IdMapping
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.release.recording import manifest_of
-from wordvec_tasks.report.changes import Changes, SourceChanges, diff
+from wordvec_tasks.report.changes import Changes, SourceChanges, diff, without_old_words
 from wordvec_tasks.report.frequency import changed_ids
 from wordvec_tasks.report.page import render_report
 from wordvec_tasks.settings.settings import Settings
@@ -78,7 +78,7 @@ def publish_release(
     checks = run_checks(release, compared, recent, settings.checks)
     if latest not in (None, id) and previous is None:
         checks.append(Check("latest_is_readable", 0, 1, False, f"The manifest of latest, {latest}, is damaged"))
-    changes = diff(previous, release) if previous and previous.id != id else None
+    changes = without_old_words(diff(previous, release)) if previous and previous.id != id else None
 
     if built.build.parent and id != latest:
         ledger_of(workspace, release)

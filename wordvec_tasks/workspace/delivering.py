@@ -1,0 +1,31 @@
+"""Bringing what lies outside the workspace into line with `latest`. The caller holds the workspace's lock."""
+
+from contextlib import suppress
+
+from wordvec_tasks.core.errors import TransientError
+from wordvec_tasks.release.manifest import Manifest, read_manifest
+from wordvec_tasks.release.mirror import Mirror
+from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.settings.settings import Settings
+from wordvec_tasks.workspace.history import resolve
+from wordvec_tasks.workspace.mirror_rules import require_own, require_safe_order
+from wordvec_tasks.workspace.mirroring import mirror_latest
+
+
+def check_destinations(workspace: Workspace, settings: Settings, release: Manifest | None = None) -> None:
+    """Refuse now what `deliver_latest` would refuse after the work. A mirror that is down is tried again then."""
+    publish = settings.publish
+    if publish.to:
+        with suppress(TransientError):
+            require_own(workspace, Mirror(publish.to), publish.take_over)
+            if release:
+                require_safe_order(Mirror(publish.to), release, settings.vocabulary)
+
+
+def deliver_latest(workspace: Workspace, settings: Settings, mirror: bool = True) -> None:
+    """Update the mirror and the exports. What is up to date is left alone, so this also ends a failed delivery."""
+    publish = settings.publish
+    if publish.to and mirror:
+        latest = read_manifest(workspace.releases / resolve(workspace, None))
+        require_safe_order(Mirror(publish.to), latest, settings.vocabulary)
+        mirror_latest(workspace, publish.to, publish.include, publish.take_over)

@@ -3,6 +3,7 @@ from .api.analysis import analyze as analyze
 from .api.release import Release as Release
 from .api.release import open_release as open_release
 from .core.errors import WordvecError as WordvecError
+from .report.asked import diff_words as diff_words
 from .report.changes import diff as diff
 from .settings.load import load_settings as load_settings
 from .settings.settings import Settings as Settings

@@ -13,38 +13,45 @@ from .options import Folder, Json, ReleaseId, Top, opened
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
-    from wordvec_tasks.query.model import Scored
+    from wordvec_tasks.query.model import Model, Scored
 
 app = typer.Typer()
 command = partial(app.command, rich_help_panel="Ask")
+
+Guess = Annotated[bool, typer.Option("--guess", help="Give an unknown word a vector from its spelling.")]
 
 
 @command()
 def similar(
     words: Annotated[list[str], typer.Argument(metavar="WORD", help="One or more words.")],
     top: Top = 10,
+    guess: Guess = False,
     release: ReleaseId = None,
     workspace: Folder = None,
     json: Json = False,
 ) -> None:
-    """List each word's nearest neighbours by cosine."""
+    """List each word's nearest neighbours, with their cosines and counts."""
     model = opened(workspace, release)
-    found = {word: model.most_similar(word, top) for word in words}
+    found = {word: _counted(model, model.most_similar(word, top, guess=guess)) for word in words}
     for word in words:
-        if not model.counts[model.id_of(word)]:
+        if (id := model.find(word)) is None:
+            print(f"{word!r} is not in the vocabulary, so its vector was guessed from its spelling.", file=sys.stderr)
+        elif not model.counts[id]:
             print(f"{word!r} keeps its id but does not occur in this release, so every score is 0.", file=sys.stderr)
     if len(words) == 1:
-        _print_scored(found[words[0]], json)
+        _print_neighbors(found[words[0]], json)
     elif json:
-        print_json({word: _as_json(scored) for word, scored in found.items()})
+        print_json(found)
     else:
-        print_table((word, *neighbor) for word, scored in found.items() for neighbor in scored)
+        print_table((word, *row.values()) for word, rows in found.items() for row in rows)
 
 
 @command()
-def similarity(a: str, b: str, release: ReleaseId = None, workspace: Folder = None, json: Json = False) -> None:
+def similarity(
+    a: str, b: str, guess: Guess = False, release: ReleaseId = None, workspace: Folder = None, json: Json = False
+) -> None:
     """Print the cosine of two words."""
-    score = opened(workspace, release).similarity(a, b)
+    score = opened(workspace, release).similarity(a, b, guess=guess)
     if json:
         print_json({"score": score})
     else:
@@ -62,7 +69,8 @@ def analogy(
     json: Json = False,
 ) -> None:
     """A is to B as C is to what? For instance: man king woman."""
-    _print_scored(opened(workspace, release).analogy(a, b, c, top), json)
+    model = opened(workspace, release)
+    _print_neighbors(_counted(model, model.analogy(a, b, c, top)), json)
 
 
 @command()
@@ -138,12 +146,12 @@ def phrases(
         print("No phrase was found; lower --min-count or --min-score.", file=sys.stderr)
 
 
-def _print_scored(scored: "Scored", json: bool) -> None:
+def _counted(model: "Model", scored: "Scored") -> list[dict[str, object]]:
+    return [{"word": word, "score": score, "count": int(model.counts[model.id_of(word)])} for word, score in scored]
+
+
+def _print_neighbors(rows: list[dict[str, object]], json: bool) -> None:
     if json:
-        print_json(_as_json(scored))
+        print_json(rows)
     else:
-        print_table(scored)
-
-
-def _as_json(scored: "Scored") -> list[dict[str, object]]:
-    return [{"word": word, "score": score} for word, score in scored]
+        print_table(list(row.values()) for row in rows)

@@ -1,21 +1,25 @@
 """A release, as users hold it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from wordvec_tasks.api.display import as_html, summary
 from wordvec_tasks.api.opening import find_release
 from wordvec_tasks.compute.arrays import Ids
 from wordvec_tasks.export.formats import export
-from wordvec_tasks.query.batches import Batching, stream_batches
-from wordvec_tasks.query.model import Model
+from wordvec_tasks.query.batches import Batches, Batching
+from wordvec_tasks.query.keyed import Keyed
 from wordvec_tasks.settings.file import DEFAULT_WORKSPACE
 from wordvec_tasks.stages.graph import CORPUS
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
     from wordvec_tasks.query.contexts import Context
     from wordvec_tasks.query.phrases import Phrase
 
@@ -28,15 +32,33 @@ def open_release(workspace: str | Path = DEFAULT_WORKSPACE, release: str | None 
     return Release(find_release(workspace, release))
 
 
-class Release(Model):
+class Release(Keyed):
     """What `open_release` and `analyze` return."""
 
     def __repr__(self) -> str:
-        return f"<Release {self.id}: {self.manifest.statistics.get('tokens', 0):,} tokens>"
+        return f"<Release {self.id}: {summary(self.manifest)}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
     def __reduce__(self) -> tuple[object, ...]:
-        # A data loader's worker process opens the same release for itself.
-        return open_release, (self.reader.location, self.id)
+        # A data loader's worker opens a stored release for itself. One from `analyze` has no place, and goes whole.
+        return (open_release, (self.reader.location, self.id)) if self.reader.location else (Release, (self.reader,))
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        return type(self)(self.reader)  # The files never change.
+
+    __copy__ = __deepcopy__
+
+    def save(self, workspace: str | Path) -> "Release":
+        """Build what is still missing, and make the release `latest` in a workspace. Returns it, opened from there.
+
+        The workspace holds the text too. One in which `wordvec run` has published is refused.
+        """
+        from wordvec_tasks.workspace.saving import save_release
+
+        save_release(self, workspace)
+        return open_release(workspace, self.id)
 
     def path(self, name: str) -> Path:
         """One of the manifest's files on this machine. Its digest is checked first."""
@@ -65,7 +87,7 @@ class Release(Model):
         cycle: bool = False,
         negatives: int = 0,
         drop_last: bool = False,
-    ) -> Iterator[tuple[Ids, ...]]:
+    ) -> Batches:
         """Stream `(batch, labels)`: int32 centres of shape (n,) and contexts of shape (n, 1).
 
         Only the last batch of a pass may be short; `drop_last` gives every rank the same number of full ones.
@@ -75,7 +97,7 @@ class Release(Model):
         """
         size = self.settings.skipgram.batch_size if batch_size is None else batch_size
         options = Batching(size, shuffle, seed, rank, world_size, start, cycle, negatives, drop_last)
-        return stream_batches(self.reader, options, self.counts)
+        return Batches(self.reader, options, self.counts)
 
     def phrases(
         self, top: int | None = None, *, min_count: int = 10, min_score: float = 0.5, max_words: int = 4
@@ -96,6 +118,28 @@ class Release(Model):
         from wordvec_tasks.query.contexts import word_contexts
 
         return word_contexts(self, word, top, width, near)
+
+    def cooccurrence_table(
+        self, words: str | Iterable[str], contexts: str | Iterable[str] | None = None
+    ) -> "pd.DataFrame":
+        """The matrix's cells, with a row for each word and a column for each context. By default those are `words`."""
+        from wordvec_tasks.query.frames import cooccurrence_table
+
+        return cooccurrence_table(self, words, contexts)
+
+    def neighbors_table(self, words: str | Iterable[str], top: int = 10, *, guess: bool = False) -> "pd.DataFrame":
+        """`neighbor`, `score` and the neighbour's `count`, indexed by `word` and `rank`."""
+        from wordvec_tasks.query.frames import neighbors_table
+
+        return neighbors_table(self, words, top, guess)
+
+    def plot(
+        self, words: str | Iterable[str], neighbors: int = 0, *, guess: bool = False, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw the words on the plane in which their vectors differ most, each with that many of its neighbours."""
+        from wordvec_tasks.report.drawing import plot_words
+
+        return plot_words(self, [words] if isinstance(words, str) else list(words), neighbors, guess, ax)
 
     def export(self, format: str, path: Path | str, **options: float) -> list[Path]:
         """Write a copy in another tool's format, as `wordvec export` does, and return its files."""

@@ -50,6 +50,30 @@ class Batching:
         return range(total * self.rank // self.world_size, total * (self.rank + 1) // self.world_size)
 
 
+class Batches(Iterator[tuple[Ids, ...]]):
+    """An iterator that knows how many batches it gives in all, for progress bars and learning rate schedules."""
+
+    def __init__(self, reader: Reader, options: Batching, word_counts: Longs) -> None:
+        self._reader, self._options = reader, options
+        self._stream = stream_batches(reader, options, word_counts)
+
+    def __next__(self) -> tuple[Ids, ...]:
+        return next(self._stream)
+
+    def __len__(self) -> int:
+        if self._options.cycle:
+            raise TypeError("with cycle=True the batches have no end; leave it out to count those of one pass")
+        self._reader.require(PAIRS)
+        return len(self._options.own_batches(self._reader.manifest.statistics["pairs"])[self._options.start :])
+
+    def __bool__(self) -> bool:
+        return self._options.cycle or len(self) > 0
+
+    def __repr__(self) -> str:
+        number = "endless" if self._options.cycle else f"{len(self):,}"
+        return f"<{number} batches of {self._options.batch_size:,} skip-gram pairs>"
+
+
 def stream_batches(reader: Reader, options: Batching, word_counts: Longs) -> Iterator[tuple[Ids, ...]]:
     groups = [group for name in reader.require(PAIRS) for group in _groups_of(reader, name)]
     if sum(group.pairs for group in groups) != reader.manifest.statistics["pairs"]:

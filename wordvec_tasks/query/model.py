@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wordvec_tasks.compute.arrays import Array, Floats, Ids, offsets_of
-from wordvec_tasks.core.errors import require_range
+from wordvec_tasks.compute.arrays import Array, Flags, Floats, Ids, offsets_of
+from wordvec_tasks.core.errors import SettingsError, require_range
 from wordvec_tasks.query.collocates import Collocate, strongest_contexts
 from wordvec_tasks.query.space import Space
-from wordvec_tasks.query.words import Words
-from wordvec_tasks.stages.graph import COOCCURRENCE, NEIGHBORS, VECTORS
+from wordvec_tasks.query.terms import Terms, weighted_terms
+from wordvec_tasks.query.vectors import Vectors
+from wordvec_tasks.stages.graph import COOCCURRENCE, NEIGHBORS
 from wordvec_tasks.stages.similarity.cosine import cosine
 from wordvec_tasks.stages.similarity.space import space_rows
 from wordvec_tasks.store.npz import map_matrix, map_npz
@@ -26,31 +27,47 @@ if TYPE_CHECKING:
 Scored = list[tuple[str, float]]
 
 
-class Model(Words):
-    @cached_property
-    def vectors(self) -> Floats:
-        """A row per id."""
-        vectors: Floats = map_npz(self.reader.path(VECTORS))["vectors"]
-        return vectors
-
+class Model(Vectors):
     @cached_property
     def cooccurrence(self) -> "csr_array":
         """Row = centre, column = context."""
         return map_matrix(self.reader.path(COOCCURRENCE))
 
-    def vector(self, word: str) -> Floats:
-        return np.array(self.vectors[self.id_of(word)])
+    def similarity(self, first: str, second: str, *, guess: bool = False) -> float:
+        """The cosine of two words in `similarity.space`. A guessed word is always compared by its vector."""
+        ids = [id for word in (first, second) if (id := self._id_or_guess(word, guess)) is not None]
+        rows = map(self._space.row, ids) if len(ids) == 2 else (self._direction(first), self._direction(second))
+        return float(np.float32(cosine(*rows)))
 
-    def similarity(self, first: str, second: str) -> float:
-        """The cosine of two words in `similarity.space`."""
-        return float(np.float32(cosine(*(self._space.row(self.id_of(word)) for word in (first, second)))))
+    def most_similar(
+        self,
+        positive: Terms = None,
+        negative: Terms | int = None,
+        topn: int = 10,
+        *,
+        top: int | None = None,
+        word: str | None = None,
+        guess: bool = False,
+        restrict_vocab: int | None = None,
+    ) -> Scored:
+        """The words nearest to one word in `similarity.space`, or else to a sum of words and vectors, as in gensim.
 
-    def most_similar(self, word: str, top: int = 10) -> Scored:
-        """The nearest words in `similarity.space`. Up to `similarity.top` are looked up, and more are computed."""
-        id = self.id_of(word)
-        if NEIGHBORS in self.manifest.files and 0 < top <= self.manifest.settings["similarity"]["top"]:
-            return self._scored(*self.stored_neighbors(id, top))
-        return self._nearest(self._space, self._space.row(id), top, [id])
+        `most_similar(word, top)` is the short form. `restrict_vocab=n` lists only the first `n` ids.
+        """
+        if isinstance(negative, int | np.integer):
+            top, negative = int(negative), None
+        top = topn if top is None else top
+        if not isinstance(top, int | np.integer):
+            raise SettingsError(f"topn must be a whole number, not {top!r}; `to_gensim()` can score all words")
+        terms = weighted_terms(positive if word is None else word, negative)
+        ids = [self._id_or_guess(key, guess) if isinstance(key, str) else None for key, _ in terms]
+        given = [id for id in ids if id is not None]
+        if given and len(terms) == 1 and terms[0][1] > 0:
+            if NEIGHBORS in self.manifest.files and not restrict_vocab and 0 < top <= self._stored_top:
+                return self._scored(*self.stored_neighbors(given[0], top))
+            return self._nearest(self._space, self._space.row(given[0]), top, given, restrict_vocab)
+        query = np.sum([weight * self._direction(key) for key, weight in terms], axis=0)
+        return self._nearest(self._vector_space, query, top, given, restrict_vocab)
 
     def stored_neighbors(self, id: int, top: int) -> tuple[Ids, Floats]:
         """The ids and cosines of up to `top` neighbours in the index."""
@@ -61,7 +78,7 @@ class Model(Words):
     def analogy(self, a: str, b: str, c: str, top: int = 10) -> Scored:
         """`a` is to `b` as `c` is to what? The vectors nearest to b - a + c, without those three (3CosAdd)."""
         ids = [self.id_of(word) for word in (a, b, c)]
-        first, second, third = map(self._vector_space.unit_row, ids)
+        first, second, third = map(self._direction, (a, b, c))
         return self._nearest(self._vector_space, second - first + third, top, ids)
 
     def collocates(self, word: str, top: int = 10) -> list[Collocate]:
@@ -82,9 +99,27 @@ class Model(Words):
         known = np.flatnonzero(self.is_word)
         return evaluate(self.spelled(known.tolist()), self.vectors[known], read_benchmark(file, column), respell)
 
-    def _nearest(self, space: Space, query: Array, top: int, given: list[int]) -> Scored:
+    @cached_property
+    def is_listed(self) -> Flags:
+        """For each id, whether it may be listed as a neighbour: it is a word, and reaches `similarity.min_count`."""
+        if NEIGHBORS in self.manifest.files:
+            return self.is_word & (self.counts >= self.manifest.statistics.get("least_listed_count", 0))
+        from wordvec_tasks.stages.similarity.listing import listable_ids
+
+        return listable_ids(self.counts, self.words, self.settings.similarity, bool(self.first_word))
+
+    def _nearest(self, space: Space, query: Array, top: int, given: list[int], first_ids: int | None = None) -> Scored:
         require_range("top", top, 1)
-        return self._scored(*space.nearest(query, top, [*given, *np.flatnonzero(~self.is_word).tolist()]))
+        listable = self.is_listed.copy()
+        listable[given] = False
+        if first_ids:
+            require_range("restrict_vocab", first_ids, 1)
+            listable[first_ids:] = False
+        return self._scored(*space.nearest(query, top, listable))
+
+    @property
+    def _stored_top(self) -> int:
+        return int(self.manifest.settings["similarity"]["top"])
 
     def _scored(self, ids: Array, scores: Array) -> Scored:
         return list(zip(self.spelled(ids.tolist()), scores.tolist(), strict=True))

@@ -89,7 +89,7 @@ def _word_ids(release: Words, rules: Rules, lexicon: Lexicon, words: list[str]) 
         copies = later_copies(lambda: prints)
     for part, duplicates in zip(parts, copies, strict=True):
         last = -1
-        for table in Tokenization(settings, lexicon).run(read_groups(part, ["document", "text"]), duplicates):
+        for table in Tokenization(settings, lexicon).run(read_groups(part, ["document", "text", "tokens"]), duplicates):
             rows, documents = table["tokens"].chunk(0), table["document"].to_numpy()
             ids = ids_of(rows.values.dictionary, known, _GAP).take(rows.values.indices.to_numpy())
             yield np.insert(ids, rows.offsets.to_numpy()[:-1][np.diff(documents, prepend=last) != 0], _GAP)

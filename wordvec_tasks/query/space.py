@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wordvec_tasks.compute.arrays import Array, Doubles, Floats, Longs
+from wordvec_tasks.compute.arrays import Array, Doubles, Flags, Floats, Longs
 from wordvec_tasks.stages.similarity.cosine import inverse_norms
 
 
@@ -19,21 +19,14 @@ class Space:
         row = self.rows[id] if isinstance(self.rows, np.ndarray) else self.rows[[id]].toarray()[0]
         return np.asarray(row, np.float64)
 
-    def unit_row(self, id: int) -> Doubles:
-        row = self.row(id)
-        unit: Doubles = row * inverse_norms(row[None])
-        return unit
-
-    def nearest(self, query: Doubles, top: int, excluded: list[int]) -> tuple[Longs, Floats]:
-        """The `top` ids closest to `query` and their cosines: score descending, then id ascending."""
+    def nearest(self, query: Doubles, top: int, listable: Flags) -> tuple[Longs, Floats]:
+        """The `top` listable ids closest to `query` and their cosines: score descending, then id ascending."""
         scale = inverse_norms(query[None])[0]
-        listable = np.ones(self.rows.shape[0], np.bool_)
-        listable[excluded] = False
         if isinstance(self.rows, np.ndarray):
             # A float32 pass rules out all but a few, by more than its rounding could make up.
             rough = self.rows @ (query * scale).astype(np.float32) * self._inverse_norms
             slack = 2 * (len(query) + 2) * np.finfo(np.float32).eps
-            ids = np.flatnonzero(listable & (rough >= kth_largest(rough, top + len(excluded)) - slack))
+            ids = np.flatnonzero(listable & (rough >= kth_largest(rough[listable], top) - slack))
             products = self.rows[ids].astype(np.float64) @ query
         else:
             ids = np.flatnonzero(listable)
@@ -45,6 +38,11 @@ class Space:
     @cached_property
     def _inverse_norms(self) -> Doubles:
         return inverse_norms(self.rows)
+
+
+def unit(vector: Array) -> Doubles:
+    scaled: Doubles = vector * inverse_norms(vector[None])
+    return scaled
 
 
 def kth_largest(values: Array, k: int) -> float:

@@ -24,4 +24,4 @@ def not_found(word: str, tokens: Sequence[str], words: Sequence[str], place: str
     )
     if close:
         message += f". Close spellings: {', '.join(match[0] for match in close)}"
-    return UnknownWordError(f"{message}. {advice}" if advice and len(tokens) == 1 else message)
+    return UnknownWordError(f"{message}. {advice}" if advice and tokens else message)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Flags, Ids, Longs
-from wordvec_tasks.core.errors import UnknownWordError
+from wordvec_tasks.core.errors import SettingsError, UnknownWordError
 from wordvec_tasks.core.statistics import has_unk
 from wordvec_tasks.release.manifest import Manifest
 from wordvec_tasks.release.reader import Reader
@@ -28,8 +28,8 @@ class Words:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
 
-    def __contains__(self, word: str) -> bool:
-        return self.find(word) is not None
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.find(word) is not None
 
     @property
     def manifest(self) -> Manifest:
@@ -111,6 +111,8 @@ class Words:
         """The word's id, or None."""
         if word in self.word_to_id:
             return self.word_to_id[word]
+        if not isinstance(word, str):
+            raise SettingsError(f"a word must be a string, not {type(word).__name__}")
         tokens = self.tokenize(word)
         return self.word_to_id.get(tokens[0]) if len(tokens) == 1 else None
 
@@ -128,7 +130,7 @@ class Words:
         return tokens[0]
 
     def not_found(self, word: str, place: str = "the vocabulary", advice: str = "") -> UnknownWordError:
-        """`advice` is given only if the rules read `word` as one word."""
+        """`advice` is given only if the rules leave something of `word`."""
         from wordvec_tasks.query.spelling import not_found
 
         return not_found(word, self.tokenize(word), self.spelled(np.flatnonzero(self.is_word).tolist()), place, advice)

@@ -36,6 +36,9 @@ class Reader:
 
         return Settings.recorded({key: value for key, value in self.manifest.settings.items() if key not in OPERATIONS})
 
+    def complete(self) -> None:
+        """Make the manifest list every file that the release will ever have. A stored release's does already."""
+
     def has(self, name: str) -> bool:
         """Whether the release holds this file, or parts of this folder."""
         return bool(self._names(name))

@@ -1,0 +1,129 @@
+import random
+import sys
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+
+from wordvec_tasks import WordvecError, open_release
+
+
+def same(ours, theirs):
+    assert [word for word, _ in ours] == [word for word, _ in theirs]
+    assert [score for _, score in ours] == pytest.approx([score for _, score in theirs], abs=1e-5)
+
+
+@pytest.fixture
+def peer(model):
+    """gensim, with the same vectors and the same candidate words."""
+    frequent = model.vocabulary[1:].query("count >= 5")
+    assert 50 < len(frequent) < len(model) - 20
+    keyed = KeyedVectors(model.vector_size)
+    keyed.add_vectors(list(frequent["word"]), model.vectors[frequent["id"]])
+    return keyed
+
+
+def test_answers_equal_gensims(model, peer):
+    draw = random.Random(0)
+    for _ in range(20):
+        a, b, c, d = draw.sample(peer.index_to_key, 4)
+        for args, options in [
+            ((a,), {}),
+            ((a,), {"topn": 40}),
+            (([a, b], [c], 3), {}),
+            ((), {"positive": [a, b], "negative": c}),
+            ((), {"negative": [a]}),
+            ((3 * peer[a],), {}),
+            ((peer[[a, b]],), {"topn": 4}),
+            (([(a, 0.3), 2 * peer[b]], [(c, -2), d]), {}),
+        ]:
+            same(model.most_similar(*args, **options), peer.most_similar(*args, **options))
+        same(model.analogy(a, b, c), peer.most_similar([b, c], [a]))
+        same(model.most_similar(a, restrict_vocab=31), peer.most_similar(a, restrict_vocab=30))
+        assert model.doesnt_match([a, b, "xyzzy", c, d]) == peer.doesnt_match([a, b, "xyzzy", c, d])
+        assert model.similarity(a, b) == pytest.approx(peer.similarity(a, b), abs=1e-6)
+        np.testing.assert_array_equal(model[[a, b]], peer[[a, b]])
+        np.testing.assert_array_equal(model.wv[a.upper()], peer[a])
+
+
+def test_an_index_is_an_id(model):
+    assert model.vectors.shape == (len(model), model.vector_size)
+    assert [model.key_to_index[word] for word in model.index_to_key] == list(range(len(model)))
+    np.testing.assert_array_equal(model[model.index_to_key], model.vectors)
+    np.testing.assert_array_equal(model[model.encode("cook jump")], model[["cook", "jump"]])
+    assert model[[]].shape == (0, 20)
+    assert 3 not in model
+
+
+def test_the_calls_of_the_first_version_still_work(model):
+    expected = model.most_similar("cook", topn=3)
+    assert len(expected) == 3
+    assert model.most_similar("cook", 3) == model.most_similar(word="cook", top=3) == expected
+
+
+def test_computed_lists_continue_the_stored_ones(stored, analyzed):
+    for word in stored.words[1:]:
+        computed = stored.most_similar(word, 21)
+        assert computed[:20] == stored.most_similar(word, 20) == analyzed.most_similar(word, 20)
+    assert {word for word, _ in stored.most_similar("the", 999)} == {*stored.vocabulary[2:].query("count >= 5")["word"]}
+
+
+def test_an_unknown_word_is_a_key_error_with_a_plain_message(model):
+    for ask in model.__getitem__, model.most_similar, lambda word: model[["cook", word]]:
+        with pytest.raises(KeyError) as caught:
+            ask("cookking")
+        assert isinstance(caught.value, WordvecError)
+        assert str(caught.value).startswith("'cookking' not found in the vocabulary. Close spellings: cooking")
+        assert "`guess=True` or `--guess`" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ((), "empty"),
+        ((np.ones(3),), "shape"),
+        ((np.zeros(20),), "zeros"),
+        ((np.full(20, np.nan),), "finite"),
+        (([0.5, 0.2],), "NumPy vectors"),
+        (("cook", 0), "at least 1"),
+        (("cook", None, None), "whole number"),
+    ],
+)
+def test_a_wrong_query_is_explained(stored, args, message):
+    with pytest.raises(WordvecError, match=message):
+        stored.most_similar(*args)
+
+
+def test_to_gensim_is_a_whole_copy(stored, tmp_path, monkeypatch):
+    keyed = stored.to_gensim()
+    assert keyed.index_to_key == stored.words[1:]
+    assert [keyed.get_vecattr("the", name) for name in ("id", "count")] == [1, 900]
+    keyed.unit_normalize_all()
+    keyed.add_vectors(["new"], [np.ones(20)])
+    keyed.save_word2vec_format(tmp_path / "vectors.txt")
+    loaded = KeyedVectors.load_word2vec_format(tmp_path / "vectors.txt")
+    assert loaded.similarity("cook", "boil") == pytest.approx(stored.similarity("cook", "boil"), abs=1e-6)
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    with pytest.raises(ImportError, match="pip install gensim"):
+        stored.to_gensim()
+
+
+def test_a_retired_id_keeps_its_row_and_is_never_an_answer(run, labelled, tmp_path):
+    settings = {"vocabulary.extend": "latest", "vectors.dimensions": 20, "similarity.min_count": 0}
+    text = "\n".join(labelled[0])
+    run(f"{text}\n" + "zeppelin cook\n" * 20, settings, only=["similarity"])
+    first = open_release(tmp_path / "artifacts")
+    run(text, settings, only=["similarity"])
+    model, id = open_release(tmp_path / "artifacts"), first.key_to_index["zeppelin"]
+
+    assert (len(model), model.index_to_key[id]) == (len(first), "")
+    assert not {"", "zeppelin"} & {*model, *model.key_to_index, *model.to_gensim().index_to_key}
+    listed = [*model.most_similar("cook", 999), *model.most_similar(negative="cook", topn=999)]
+    assert {word for word, _ in listed} == set(model.words) - {"", "UNK", "cook"}
+    assert len(model.neighbors_table("cook", 999)) == len(model) - 3
+    for ask in model.__getitem__, model.cooccurrence_table, model.neighbors_table, model.plot, model.contexts:
+        for word in "", "zeppelin":
+            with pytest.raises(KeyError):
+                ask(word)
+    # The guesses are turned with the vectors, and so stay comparable too.
+    assert np.dot(*(release.vector("cookings", guess=True) for release in (first, model))) > 0.9

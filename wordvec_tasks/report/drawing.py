@@ -1,0 +1,74 @@
+"""A matplotlib plot of chosen words."""
+
+import logging
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wordvec_tasks.compute.arrays import Doubles
+from wordvec_tasks.core.errors import SettingsError, require_range
+from wordvec_tasks.core.extras import import_extra
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.query.space import unit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+log = logging.getLogger("wordvec")
+
+
+def plot_words(release: Model, words: Sequence[str], neighbors: int, guess: bool, axes: "Axes | None") -> "Axes":
+    """See `Release.plot`."""
+    require_range("neighbors", neighbors, 0)
+    if not words:
+        raise SettingsError("the plot needs at least one word")
+    pyplot = import_extra("matplotlib.pyplot", "matplotlib", "plot")
+    vectors = {word: release.vector(word, guess) for word in words}
+    colors = {word: f"C{number if neighbors else 0}" for number, word in enumerate(vectors)}
+    shown = {release.find(word) for word in words}
+    for word in words if neighbors else ():
+        for near, _ in release.most_similar(word, neighbors, guess=guess):
+            if (id := release.id_of(near)) not in shown:
+                shown.add(id)
+                vectors[near], colors[near] = release.vector(near), colors[word]
+
+    points = _principal_plane(np.array([unit(vector) for vector in vectors.values()]))
+    axes = axes or pyplot.subplots(figsize=(8, 6))[1]
+    axes.scatter(*points.T, c=list(colors.values()), s=[45 if word in words else 12 for word in vectors])
+    # Without `parse_math=False`, a word with two `$` would be read as a formula.
+    style = {"textcoords": "offset points", "parse_math": False, "family": _fonts_for(frozenset("".join(vectors)))}
+    for word, point in zip(vectors, points, strict=True):
+        axes.annotate(word, tuple(point), (4, 3), **style)
+    axes.set(xticks=[], yticks=[])
+    axes.margins(0.12)
+    return axes
+
+
+def _principal_plane(rows: Doubles) -> Doubles:
+    left, lengths, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+    points = (left * lengths)[:, :2]
+    return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
+
+
+@lru_cache(maxsize=16)
+def _fonts_for(characters: frozenset[str]) -> list[str]:
+    """The user's own fonts, then installed ones for the characters that they lack. matplotlib's has no Chinese."""
+    from matplotlib import font_manager, rcParams
+
+    def lacking(file: str, codes: set[int]) -> set[int]:
+        font = font_manager.get_font(file)
+        return {code for code in codes if not font.get_char_index(code)}
+
+    families = list(rcParams["font.family"])
+    missing = lacking(font_manager.findfont(font_manager.FontProperties()), set(map(ord, characters)))
+    for font in font_manager.fontManager.ttflist:
+        # "Last Resort" has a box for every character.
+        if missing and "lastresort" not in font.name.replace(" ", "").lower():
+            if (still := lacking(font.fname, missing)) != missing:
+                families.append(font.name)
+            missing = still
+    if missing:
+        log.warning("matplotlib knows no font with %r. Install one, such as Noto Sans CJK.", chr(min(missing)))
+    return families

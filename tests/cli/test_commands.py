@@ -8,6 +8,7 @@ from contextlib import suppress
 import pytest
 from watching import WORDVEC, whole_latest
 
+from wordvec_tasks import analyze
 from wordvec_tasks.stages.graph import STAGE_NAMES
 
 SENTENCE = "You say goodbye and I say hello."
@@ -42,28 +43,26 @@ def test_init_dry_run_run_and_upkeep(wordvec, server, tmp_path):
 def test_queries(wordvec, run):
     run(SENTENCE, preset="textbook")
     assert answer(wordvec("similar", "SAY", "--top", "2", "--json")) == [
-        {"word": "and", "score": pytest.approx(0.5**0.5)},
-        {"word": ".", "score": 0.5},
+        {"word": "and", "score": pytest.approx(0.5**0.5), "count": 1},
+        {"word": ".", "score": 0.5, "count": 1},
     ]
-    assert wordvec("similar", "you", "i", "--top=1").stdout.split() == [
-        "you",
-        "goodbye",
-        "0.7071",
-        "i",
-        "goodbye",
-        "1.0000",
-    ]
+    assert wordvec("similar", "you", "i", "--top=1").stdout == "you  goodbye  0.7071  1\ni    goodbye  1.0000  1\n"
     assert answer(wordvec("similarity", "you", "i", "--json")) == {"score": pytest.approx(0.5**0.5)}
     unknown = wordvec("similar", "helo")
     assert (unknown.returncode, unknown.stdout) == (1, "")
     assert "not found" in unknown.stderr
     assert "hello" in unknown.stderr
+    assert "--guess" in unknown.stderr
+    guessed = wordvec("similar", "hellos", "--guess")
+    assert (guessed.returncode, len(guessed.stdout.splitlines())) == (0, 7)
+    assert "guessed from its spelling" in guessed.stderr
 
 
-def test_a_query_imports_nothing_heavy(run, tmp_path):
-    run(SENTENCE)
+@pytest.mark.parametrize("query", ["similar Say hellos --guess", "contexts say", "diff latest --word say"])
+def test_a_query_imports_nothing_heavy(tmp_path, query):
+    analyze(SENTENCE).save(tmp_path / "artifacts")
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", WORDVEC, "similar", "Say"], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-X", "importtime", WORDVEC, *query.split()], cwd=tmp_path, capture_output=True, text=True
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
@@ -108,9 +107,19 @@ def test_a_terminal_gets_progress_bars_and_stdout_the_table(server, tmp_path):
     assert table.split()[:7] == ["stage", "built", "cached", "seconds", "ingest", "1", "0"]
 
 
+def test_diff_compares_two_workspaces_and_given_words(wordvec, tmp_path):
+    old = analyze(["red apple pie", "red cherry pie"], "textbook").save(tmp_path / "north")
+    new = analyze(["new apple case", "new phone case"], "textbook").save(tmp_path / "south")
+    found = answer(wordvec("diff", "north", "south", "--json"))
+    assert (found["old"], found["new"], found["words"]["gained_total"]) == (old.id, new.id, 3)
+    shown = wordvec("diff", "north", "-w", "south", "--word", "apple", "--word", "pie", "--top", "1").stdout
+    lines = {" ".join(line.split()) for line in shown.splitlines()}
+    assert {"neighbours before cherry", "neighbours after phone", "count after not in the vocabulary"} < lines
+
+
 def test_corpus_words_cannot_steer_the_terminal(wordvec, run):
     run("a \x1b[2J [bold]b", {"preprocess.tokenizer": "whitespace", "preprocess.lowercase": False})
-    assert set(wordvec("similar", "a").stdout.split()[::2]) == {r"\x1b[2J", "[bold]b"}
+    assert set(wordvec("similar", "a").stdout.split()[::3]) == {r"\x1b[2J", "[bold]b"}
 
 
 def test_a_closed_pipe_is_no_error(run, tmp_path):

@@ -25,8 +25,9 @@ PIECES = ["the", "Cook", "jumping", "cookings", "sprinter", "1987", "ж", "厨�
 def naive_embedding(model, text):
     total, weights = np.zeros(model.vector_size), 0
     for token in model.tokenize(text):
-        count = model.counts[model.id_of(token)] if token in model else 0
-        if (vector := model.vector(token, guess=True)).any():
+        id = model.word_to_id.get(token)
+        count, vector = (model.counts[id], model[id]) if id else (0, model.embedder.guesser.guess([token])[0])
+        if vector.any():
             weight = 1e-3 / (1e-3 + count / model.counts.sum())
             total, weights = total + weight * vector, weights + weight
     return total / (weights or 1)

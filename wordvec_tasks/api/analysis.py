@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from os import PathLike
 from typing import Any
 
@@ -51,8 +51,10 @@ def analyze(
     """
     base, given = preset_values(preset), overrides or {}
     settings, scratch = settings_from(base, given), Scratch()
-    # `Path.glob` gives an iterator, which could be looked through only once.
-    text = list(text) if isinstance(text, Iterator) else text
+    if isinstance(text, Iterator):
+        # `Path.glob` gives an iterator too. One of texts is left to stream.
+        head = list(islice(text, 1))
+        text = [*head, *text] if head and isinstance(head[0], PathLike) else chain(head, text)
     if paths := _paths(text):
         reader = OnDemand.begin(scratch, settings_from(base, given, {"ingest.sources": paths}), [])
         if skipped := reader.manifest.statistics["skipped"]:
@@ -72,7 +74,7 @@ def analyze(
 
 def _paths(text: object) -> list[PathLike[str]]:
     """The files to read, if `text` is made of paths. A string is never taken for one."""
-    entries = text if isinstance(text, list | tuple) else [text]
+    entries: Sequence[Any] = text if isinstance(text, list | tuple) else [text]
     if entries and all(isinstance(entry, str) and os.path.isfile(entry) for entry in entries):  # noqa: PTH113
         raise _is_a_name(entries[0], "file")
     if isinstance(text, str) and os.path.isdir(text):  # noqa: PTH112

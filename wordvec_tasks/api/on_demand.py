@@ -6,6 +6,7 @@ from threading import RLock
 from typing import Self
 
 from wordvec_tasks.api.scratch import Scratch
+from wordvec_tasks.core.code import libraries_of
 from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.release.manifest import ID_LENGTH, IdMapping, Manifest
 from wordvec_tasks.release.reader import Reader
@@ -38,8 +39,8 @@ class OnDemand(Reader):
         pipeline = _pipeline(store, settings, store_lexicon(store, settings.preprocess), documents)
         pipeline.run(stages_needed(["vocabulary"], settings))
         manifest = manifest_of(pipeline, settings)
-        # The files so far, the settings and the code decide all later files, so the id need not wait for those.
-        id = digest_of([manifest.id, manifest.code])[:ID_LENGTH]
+        # The files so far, the settings, the code and the libraries decide all later files.
+        id = digest_of([manifest.id, manifest.code, [libraries_of(stage.plan) for stage in STAGES]])[:ID_LENGTH]
         digest = manifest.statistics["vocabulary"]["mapping"]
         mapping = IdMapping(digest=digest, inherited=0, previous=None, extends_previous=None)
         return cls(scratch, replace(manifest, id=id, id_mapping=mapping), pipeline)
@@ -75,7 +76,8 @@ class OnDemand(Reader):
     def _resume(self) -> Pipeline:
         """After unpickling. The stages that were built are found in the cache."""
         manifest = self.manifest
-        if manifest.code != pipeline_digest():
+        libraries = {name: version for stage in STAGES for name, version in libraries_of(stage.plan).items()}
+        if manifest.code != pipeline_digest() or any(manifest.libraries.get(n, v) != v for n, v in libraries.items()):
             raise ReleaseError(
                 f"release {manifest.id} was pickled with other versions of wordvec or its libraries, before this part "
                 "of it was built. Call `analyze` again, and use `save` to keep a whole release"

@@ -37,12 +37,12 @@ def each_text(texts: Texts) -> Iterator[Text]:
 def _column(texts: Any) -> Iterable[object]:
     if isinstance(texts, str):
         return [texts]
-    if isinstance(texts, Mapping | bytes | PathLike) or not isinstance(texts, Iterable | pa.Table):
-        raise DataError(f"Texts must be strings or lists of tokens, not {type(texts).__name__}.")
     if hasattr(texts, "columns"):
         if len(texts.columns) != 1:
             raise DataError(f"The table has {len(texts.columns)} columns. Give only the text's, as in table['text'].")
         return _column(texts.columns[0] if isinstance(texts, pa.Table) else texts[texts.columns[0]])
+    if isinstance(texts, Mapping | bytes | PathLike) or not isinstance(texts, Iterable):
+        raise DataError(f"Texts must be strings or lists of tokens, not {type(texts).__name__}.")
     if isinstance(texts, np.ndarray) and texts.shape[1:] == (1,):
         return list(texts[:, 0])  # scikit-learn passes a column on like this.
     column: Iterable[object] = texts.to_pylist() if isinstance(texts, pa.Array | pa.ChunkedArray) else texts

@@ -1,7 +1,6 @@
 """The ways in which gensim lets a query be written."""
 
 from collections.abc import Iterable
-from numbers import Real
 
 import numpy as np
 
@@ -21,15 +20,10 @@ def weighted_terms(positive: Terms, negative: Terms) -> list[tuple[Key, float]]:
             continue
         is_one = isinstance(side, str) or (isinstance(side, np.ndarray) and side.ndim == 1 and side.dtype.kind in "fiu")
         for term in side if isinstance(side, Iterable) and not is_one else [side]:
-            match term:
-                case str() | np.ndarray():
-                    terms.append((term, sign))
-                case [str() | np.ndarray() as key, Real() as weight]:
-                    terms.append((key, float(weight)))
-                case _:
-                    raise SettingsError(
-                        f"a query takes words, NumPy vectors and (word, weight) pairs, not {term!r:.60}"
-                    )
+            key, weight = term if isinstance(term, tuple | list) and len(term) == 2 else (term, sign)
+            if not (isinstance(key, str | np.ndarray) and isinstance(weight, float | int | np.number)):
+                raise SettingsError(f"a query takes words, NumPy vectors and (word, weight) pairs, not {term!r:.60}")
+            terms.append((key, float(weight)))
     if not terms:
         raise SettingsError("the query is empty; give at least one word or vector")
     return terms

@@ -36,11 +36,13 @@ def plot_words(release: Model, words: Sequence[str], neighbors: int, guess: bool
 
     points = _principal_plane(np.array([unit(vector) for vector in vectors.values()]))
     axes = axes or pyplot.subplots(figsize=(8, 6))[1]
-    axes.scatter(*points.T, c=list(colors.values()), s=[45 if word in words else 12 for word in vectors])
-    # Without `parse_math=False`, a word with two `$` would be read as a formula.
-    style = {"textcoords": "offset points", "parse_math": False, "family": _fonts_for(frozenset("".join(vectors)))}
+    axes.scatter(
+        points[:, 0], points[:, 1], c=list(colors.values()), s=[45 if word in words else 12 for word in vectors]
+    )
+    fonts = _fonts_for(frozenset("".join(vectors)))
     for word, point in zip(vectors, points, strict=True):
-        axes.annotate(word, tuple(point), (4, 3), **style)
+        # Without `parse_math=False`, a word with two `$` would be read as a formula.
+        axes.annotate(word, tuple(point), (4, 3), textcoords="offset points", parse_math=False, family=fonts)
     axes.set(xticks=[], yticks=[])
     axes.margins(0.12)
     return axes

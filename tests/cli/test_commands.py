@@ -53,14 +53,19 @@ def test_queries(wordvec, run):
     assert "not found" in unknown.stderr
     assert "hello" in unknown.stderr
     assert "--guess" in unknown.stderr
-    guessed = wordvec("similar", "hellos", "--guess")
-    assert (guessed.returncode, len(guessed.stdout.splitlines())) == (0, 7)
+
+
+def test_an_unknown_word_is_guessed_only_when_asked(wordvec, tmp_path):
+    analyze(["we cooked rice", "we cooks rice", "they jump high"]).save(tmp_path / "artifacts")
+    guessed = wordvec("similar", "cooking", "--guess", "--top", "2")
+    assert set(guessed.stdout.split()[::3]) == {"cooked", "cooks"}
     assert "guessed from its spelling" in guessed.stderr
+    assert wordvec("similar", "cooking").returncode == 1
 
 
-@pytest.mark.parametrize("query", ["similar Say hellos --guess", "contexts say", "diff latest --word say"])
+@pytest.mark.parametrize("query", ["similar Say goods --guess", "contexts say", "diff latest --word say"])
 def test_a_query_imports_nothing_heavy(tmp_path, query):
-    analyze(SENTENCE).save(tmp_path / "artifacts")
+    analyze(f"{SENTENCE} Good!").save(tmp_path / "artifacts")
     done = subprocess.run(
         [sys.executable, "-X", "importtime", WORDVEC, *query.split()], cwd=tmp_path, capture_output=True, text=True
     )

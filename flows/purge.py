@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from wordvec_tasks.core.errors import WordvecError
 from wordvec_tasks.release.mirror import Mirror
 from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.workspace.exporting import stale_exports
 from wordvec_tasks.workspace.garbage import Collected, collect_garbage
 from wordvec_tasks.workspace.mirror_upkeep import Pruned, prune_mirror
 from wordvec_tasks.workspace.policies import Policies
@@ -44,6 +45,10 @@ def purge(workspace: Workspace, policies: Policies, keep: int | None, mirror: bo
             reasons.append("The mirror could not be pruned.")
     elif policies.mirror:
         reasons.append(f"The mirror at {Mirror(policies.mirror)} was not pruned. Add --mirror.")
+    reasons += [
+        f"The export {target} holds an older release. Export it again with a run, or delete it."
+        for target in stale_exports(workspace)
+    ]
     reasons += purge_caches(workspace, pruned.removed if pruned else [])
     return Purged(**vars(collected), mirror=pruned, mirror_error=failure, incomplete=reasons)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from wordvec_tasks.export.formats import FORMATS
+from wordvec_tasks.export import formats
 
 from ..notices import printable
 from .options import Folder, Json, ReleaseId, opened
@@ -16,13 +16,15 @@ app = typer.Typer()
 command = partial(app.command, rich_help_panel="Measure and export")
 
 
-_FORMATS = f"One of {', '.join(FORMATS)}."
+_FORMATS = f"One of {', '.join(formats.FORMATS)}."
+_DECISIONS = "synonyms: the file of accepted and rejected pairs. Only the accepted ones become rules."
 
 
 @command()
 def export(
-    format: Annotated[str, typer.Argument(metavar="FORMAT", help=_FORMATS, autocompletion=lambda: list(FORMATS))],
+    format: Annotated[str, typer.Argument(metavar="FORMAT", help=_FORMATS, autocompletion=lambda: [*formats.FORMATS])],
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, or a folder for a format of several files.")],
+    decisions: Annotated[Path | None, typer.Option(metavar="FILE", help=_DECISIONS)] = None,
     top: Annotated[int | None, typer.Option(min=1, metavar="N", help="synonyms: most for a word. Default: 5.")] = None,
     min_score: Annotated[float | None, typer.Option(metavar="X", help="synonyms: lowest cosine. Default: 0.5.")] = None,
     min_count: Annotated[int | None, typer.Option(metavar="N", help="synonyms: skip rarer words. Default: 10.")] = None,
@@ -31,9 +33,9 @@ def export(
     json: Json = False,
 ) -> None:
     """Write the release in another tool's format."""
-    options = {"top": top, "min_score": min_score, "min_count": min_count}
+    options = {"decisions": decisions, "top": top, "min_score": min_score, "min_count": min_count}
     given = {name: value for name, value in options.items() if value is not None}
-    files = list(map(str, opened(workspace, release).export(format, path, **given)))
+    files = list(map(str, formats.export(opened(workspace, release), format, path, **given)))
     if json:
         print_json({"files": files})
     else:

@@ -1,6 +1,7 @@
 import csv
 import re
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +9,12 @@ from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wordvec_tasks import analyze
 from wordvec_tasks.export import training
+from wordvec_tasks.export.formats import FORMATS
 from wordvec_tasks.export.labels import labels
+
+SECTIONS = "preprocess", "vocabulary", "cooccurrence", "vectors", "similarity"
 
 
 def spelled(release):
@@ -118,3 +123,16 @@ def test_batches(release, tmp_path):
         for name, pieces in zip(["batch", "labels"], zip(*release.batches(), strict=True), strict=True):
             np.testing.assert_array_equal(stored[name], np.concatenate(pieces), strict=True)
         assert stored["batch_size"] == 128
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_result_of_analyze_exports_as_a_release_does(release, tmp_path, format):
+    documents = [line for file in release.settings.ingest.sources for line in Path(file).read_text("utf-8").split("\n")]
+    shaping = {name: getattr(release.settings, name).model_dump(exclude_defaults=True) for name in SECTIONS}
+    files = analyze(list(filter(None, documents)), overrides=shaping).export(format, tmp_path / "analyzed")
+    stored = release.export(format, tmp_path / "stored")
+    if format == "batches":  # Pairs are drawn shard by shard.
+        with np.load(*files) as ours, np.load(*stored) as theirs:
+            assert ours["labels"].shape == theirs["labels"].shape
+    else:
+        assert [file.read_bytes() for file in files] == [file.read_bytes() for file in stored]

@@ -1,5 +1,6 @@
 """The formats by name. A new one needs a function that writes it, and a line in `FORMATS`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,7 +19,12 @@ class Format(NamedTuple):
     """
     files: tuple[str, ...] = ()
     """Their names, for a format that is a folder."""
+    keeper: str | None = None
+    """For a file that people write in: a context manager of its path and the options, which saves their work."""
 
+
+RULES, REVIEW = "synonyms", "synonyms-review"
+DECISIONS = "synonym-decisions.csv"
 
 FORMATS = {
     "word2vec": Format("vectors:write_word2vec"),
@@ -26,21 +32,31 @@ FORMATS = {
     "glove": Format("vectors:write_glove"),
     "glove-cooccurrence": Format("training:write_glove_cooccurrence", ("cooccurrence.bin", "vocab.txt")),
     "projector": Format("vectors:write_projector", ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")),
-    "synonyms": Format("synonyms:write_synonyms"),
+    REVIEW: Format("review:write_review", keeper="review:keeping_decisions"),
+    RULES: Format("synonyms:write_synonyms"),
     "batches": Format("training:write_batches"),
 }
 
 
-def export(release: "Model", format: str, path: Path | str, **options: float) -> list[Path]:
+def format_named(name: str) -> Format:
+    if name not in FORMATS:
+        raise SettingsError(f"there is no format {name!r}; the formats are {', '.join(FORMATS)}")
+    return FORMATS[name]
+
+
+def export(release: "Model", format: str, path: Path | str, **options: float | str | Path) -> list[Path]:
     """Write the release to `path`, a file or a folder as the format needs. Returns the files."""
     from wordvec_tasks.export.destination import writing
 
-    if format not in FORMATS:
-        raise SettingsError(f"there is no format {format!r}; the formats are {', '.join(FORMATS)}")
-    write, names = resolve_name(f"{__package__}.{FORMATS[format].writer}"), FORMATS[format].files
+    writer, names, keeper = format_named(format)
+    write = resolve_name(f"{__package__}.{writer}")
     if foreign := sorted(options.keys() - (write.__kwdefaults__ or {}).keys()):
         raise SettingsError(f"the format {format} has no option {foreign[0]}")
     files = [Path(path, name) for name in names] or [Path(path)]
-    with writing(files, release) as drafts:
-        write(release, *drafts, **options)
+    decisions = Path(str(options.get("decisions") or files[0].parent / DECISIONS))
+    if decisions.expanduser().resolve() == files[0].expanduser().resolve():
+        raise SettingsError(f"{path} is the file of decisions, and would be overwritten; choose another name")
+    keeping = resolve_name(f"{__package__}.{keeper}")(Path(path), options) if keeper else nullcontext(options)
+    with writing(files, release) as drafts, keeping as settled:
+        write(release, *drafts, **settled)
     return files

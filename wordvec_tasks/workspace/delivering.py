@@ -7,6 +7,7 @@ from wordvec_tasks.release.manifest import Manifest, read_manifest
 from wordvec_tasks.release.mirror import Mirror
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.settings.settings import Settings
+from wordvec_tasks.workspace.exporting import check_exports, export_latest
 from wordvec_tasks.workspace.history import resolve
 from wordvec_tasks.workspace.mirror_rules import require_own, require_safe_order
 from wordvec_tasks.workspace.mirroring import mirror_latest
@@ -15,6 +16,7 @@ from wordvec_tasks.workspace.mirroring import mirror_latest
 def check_destinations(workspace: Workspace, settings: Settings, release: Manifest | None = None) -> None:
     """Refuse now what `deliver_latest` would refuse after the work. A mirror that is down is tried again then."""
     publish = settings.publish
+    check_exports(publish.exports)
     if publish.to:
         with suppress(TransientError):
             require_own(workspace, Mirror(publish.to), publish.take_over)
@@ -25,7 +27,10 @@ def check_destinations(workspace: Workspace, settings: Settings, release: Manife
 def deliver_latest(workspace: Workspace, settings: Settings, mirror: bool = True) -> None:
     """Update the mirror and the exports. What is up to date is left alone, so this also ends a failed delivery."""
     publish = settings.publish
-    if publish.to and mirror:
-        latest = read_manifest(workspace.releases / resolve(workspace, None))
-        require_safe_order(Mirror(publish.to), latest, settings.vocabulary)
-        mirror_latest(workspace, publish.to, publish.include, publish.take_over)
+    try:
+        if publish.to and mirror:
+            latest = read_manifest(workspace.releases / resolve(workspace, None))
+            require_safe_order(Mirror(publish.to), latest, settings.vocabulary)
+            mirror_latest(workspace, publish.to, publish.include, publish.take_over)
+    finally:
+        export_latest(workspace, publish.exports, publish.synonym_decisions)

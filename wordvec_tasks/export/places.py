@@ -1,0 +1,67 @@
+"""Where an export goes: a path or a URL. Either is written through a path on this machine."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from wordvec_tasks.core.urls import is_url, redact
+from wordvec_tasks.store.files import sha256_of, stamp_of
+
+# What the file systems of fsspec call them. The time of the last read must not count.
+_SIGNS_OF_CHANGE = "size", "mtime", "created", "modify", "ETag", "etag"
+
+
+def place_at(location: str, files: Sequence[str] = ()) -> "Place":
+    """`files` are the names in it, if it is a folder."""
+    return _Remote(location, files) if is_url(location) else Place(location, files)
+
+
+class Place:
+    def __init__(self, location: str, files: Sequence[str]) -> None:
+        self._location, self._files = location, files
+
+    def __str__(self) -> str:
+        return redact(self._location)
+
+    def state(self) -> list[str]:
+        """For each file that exists, something that changes when it does."""
+        path, stamps = Path(self._location).expanduser(), []
+        for file in [path / name for name in self._files] or [path]:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                stamps.append(str(stamp_of(file.stat())))
+        return stamps
+
+    @contextmanager
+    def changing(self, scratch: Path, fetch: bool = False) -> Iterator[Path]:
+        """Yield a path that stands for the place. With `fetch`, it holds what is there now."""
+        yield Path(self._location).expanduser()
+
+
+class _Remote(Place):
+    def __init__(self, location: str, files: Sequence[str]) -> None:
+        from wordvec_tasks.release.mirror import Mirror  # fsspec is slow to import.
+
+        super().__init__(location, files)
+        folder, _, self._name = location.rstrip("/").rpartition("/")
+        self._folder = Mirror(folder)
+        self._names = [f"{self._name}/{name}" for name in files] or [self._name]
+
+    def state(self) -> list[str]:
+        with self._folder.reaching():
+            found = [details for name in self._names for details in self._folder.find(name).values()]
+        return [str([details.get(key) for key in _SIGNS_OF_CHANGE]) for details in found]
+
+    @contextmanager
+    def changing(self, scratch: Path, fetch: bool = False) -> Iterator[Path]:
+        scratch.mkdir(parents=True)
+        fetched = {}
+        with self._folder.reaching():
+            for name in self._names if fetch else []:
+                if (content := self._folder.get(name)) is not None:
+                    (scratch / name).write_bytes(content)
+                    fetched[name] = sha256_of(scratch / name)
+        yield scratch / self._name
+        with self._folder.reaching():
+            for name in self._names:
+                if (scratch / name).exists() and (name not in fetched or fetched[name] != sha256_of(scratch / name)):
+                    self._folder.put(scratch / name, name)

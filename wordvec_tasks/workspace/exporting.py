@@ -1,0 +1,124 @@
+"""`publish.exports`: keeping files in other tools' formats equal to `latest`."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypedDict
+
+from wordvec_tasks.core.errors import DataError, ReleaseError, SettingsError, TransientError, WordvecError, is_transient
+from wordvec_tasks.core.urls import absolute, is_url, redact
+from wordvec_tasks.export.formats import DECISIONS, FORMATS, REVIEW, RULES, export, format_named
+from wordvec_tasks.export.places import Place, place_at
+from wordvec_tasks.query.model import Model
+from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.release.reader import Reader
+from wordvec_tasks.store.files import temporary_in
+from wordvec_tasks.store.keys import digest_of
+from wordvec_tasks.workspace.status import read_note, write_note
+
+log = logging.getLogger("wordvec")
+
+
+class _Written(TypedDict):
+    release: str
+    state: str
+    """A digest that changes when the files, or the decisions that shaped them, are changed or deleted."""
+
+
+@dataclass
+class _Note:
+    written: dict[str, _Written] = field(default_factory=dict)
+    """By target, without credentials."""
+    decisions: str | None = None
+    """The file of decisions, once it has been seen."""
+
+
+def check_exports(exports: Mapping[str, str]) -> None:
+    """Refuse a wrong table before anything is built."""
+    for format in exports:
+        format_named(format)
+    # Two formats that are folders may share one, since their files have different names.
+    files = [f"{target}/{name}" for format, target in exports.items() for name in FORMATS[format].files or [""]]
+    if len(set(files)) < len(files):
+        raise SettingsError("two formats in publish.exports have the same path; give each its own")
+
+
+def export_latest(workspace: Workspace, exports: Mapping[str, str], decisions: str | None = None) -> list[str]:
+    """Write each export that does not hold `latest` as it is, and return those targets. The caller holds the lock.
+
+    One that fails does not stop the others, and the next call tries it again.
+    """
+    if not exports or not (latest := workspace.latest_id()):
+        return []
+    exports = {format: absolute(target) for format, target in exports.items()}
+    release, note = Model(Reader.of_folder(workspace.releases / latest)), read_note(_note_file(workspace), _Note)
+    if beside := exports.get(REVIEW) or exports.get(RULES):
+        decisions = absolute(decisions) if decisions else f"{beside.rpartition('/')[0]}/{DECISIONS}"
+    rewritten, failures = [], {}
+    # In the order of FORMATS, so that the rules see what was just decided in the review table.
+    for format in filter(exports.__contains__, FORMATS):
+        target = redact(exports[format])
+        try:
+            if _renew(
+                workspace, release, note, format, exports[format], decisions if format in (REVIEW, RULES) else None
+            ):
+                rewritten.append(target)
+                log.info("Exported %s to %s.", format, target)
+        except (WordvecError, OSError) as error:
+            failures[f"{format} to {target}"] = error
+    if failures:
+        kind = TransientError if all(map(is_transient, failures.values())) else ReleaseError
+        reasons = " ".join(f"{what}: {str(error).rstrip('.')}." for what, error in failures.items())
+        raise kind(
+            redact(f"release {latest} is latest, but not every export was written. {reasons} The next run tries again.")
+        )
+    return rewritten
+
+
+def stale_exports(workspace: Workspace) -> list[str]:
+    """What was once exported and holds another release than `latest`, because it failed or left the settings."""
+    written, latest = read_note(_note_file(workspace), _Note).written, workspace.latest_id()
+    stale = (target for target, last in written.items() if last["release"] != latest)
+    return [target for target in stale if is_url(target) or Path(target).exists()]
+
+
+def _renew(
+    workspace: Workspace, release: Model, note: _Note, format: str, location: str, decisions: str | None
+) -> bool:
+    target, decided = place_at(location, FORMATS[format].files), place_at(decisions) if decisions else None
+
+    def current() -> _Written:
+        return _Written(release=release.id, state=digest_of([format, target.state(), decided and decided.state()]))
+
+    if note.written.get(str(target)) == current():
+        return False
+    with temporary_in(workspace.root) as scratch:
+        if decided is None:
+            with target.changing(scratch / "export") as path:
+                export(release, format, path)
+        else:
+            if note.decisions == str(decided) and not decided.state():
+                raise DataError(f"{decided} is gone. Restore it, or make an empty file there to begin again")
+            _export_synonyms(release, format, target, decided, scratch)
+            note.decisions = str(decided) if decided.state() else None
+    note.written[str(target)] = current()
+    write_note(_note_file(workspace), note)
+    return True
+
+
+def _export_synonyms(release: Model, format: str, target: Place, decided: Place, scratch: Path) -> None:
+    # The inner block ends first, so the decisions are safe before the table that held them is replaced.
+    with (
+        target.changing(scratch / "export", fetch=True) as path,
+        decided.changing(scratch / "decisions", fetch=True) as decisions,
+    ):
+        if format == RULES and not decisions.exists():
+            decisions = scratch / decisions.name
+            scratch.mkdir(exist_ok=True)
+            decisions.touch()
+        export(release, format, path, decisions=decisions)
+
+
+def _note_file(workspace: Workspace) -> Path:
+    return workspace.statuses / "exports.json"

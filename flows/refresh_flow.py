@@ -32,6 +32,7 @@ from wordvec_tasks.workspace.runs import note_run
 from .dashboard import Dashboard
 from .engine import PrefectEngine, start_engine
 from .events import announce_held, announcing
+from .links import report_link
 from .outcome import HOLD_TAG, HeldBackError, Outcome
 from .parameters.form import SettingsForm
 from .pausing import Checkpoint
@@ -68,12 +69,12 @@ def refresh(settings: SettingsForm, only: list[StageName] | None = None, overrid
             verdict, changes = engine.call("publish", publish_release, workspace, pipeline, settings, override_rollback)
             note_run(workspace, verdict.release, flow_run.id)
             outcome = Outcome(**vars(verdict), stages=engine.summaries(), statistics=pipeline.build.statistics)
-            dashboard.show(workspace, outcome, changes)
+            dashboard.show(workspace, outcome, changes, settings.publish.report_url)
             if settings.publish.keep:
                 engine.call("remove old releases", collect_garbage, workspace, policies.keep, policies.extend)
             if settings.publish.to or settings.publish.exports:
                 engine.call("mirror and export", deliver_latest, workspace, settings, not outcome.held)
-        return _conclude(workspace, outcome, str(workspace.releases / outcome.release / "report.html"))
+        return _conclude(workspace, outcome, report_link(workspace, outcome.release, settings.publish.report_url))
 
 
 def _build(

@@ -111,7 +111,7 @@ def _refresh(settings: "Settings", only: list[str] | None, json: bool) -> None:
 
         if not os.environ.get("PREFECT_API_URL"):
             _warm_up()
-        show = print_json if json else print_outcome
+        show = print_json if json else partial(print_outcome, workspace=settings.workspace)
         try:
             with progress_bars():
                 outcome = refresh(settings, only, override_rollback=True)

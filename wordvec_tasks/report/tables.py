@@ -1,11 +1,12 @@
 """Facts as tables of plain text and numbers, so that the terminal, the report and the Prefect UI say the same."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wordvec_tasks.core.statistics import Statistics
+from wordvec_tasks.core.statistics import SourceRecord, Statistics, VocabularyStatistics, has_unk
 from wordvec_tasks.release.check import Check
 from wordvec_tasks.report.changes import Change, Changes
 from wordvec_tasks.report.frequency import WordChanges
@@ -45,25 +46,58 @@ def statistics_table(statistics: Statistics) -> Table:
         rows[2:2] = [
             ("distinct words", vocabulary["distinct_words"]),
             ("ids", vocabulary["size"]),
+            *([("live words", live_words(vocabulary))] if vocabulary.get("retired") else []),
             ("tokens without an id", f"{vocabulary['unk_rate']:.2%}"),
         ]
     return Table("Corpus", ["measure", "value"], rows)
 
 
+def live_words(vocabulary: VocabularyStatistics) -> int:
+    """The ids that stand for a word: all but UNK and those that are retired."""
+    return vocabulary["size"] - has_unk(vocabulary) - vocabulary.get("retired", 0)
+
+
+def notes(statistics: Statistics, sources: Sequence[SourceRecord]) -> list[str]:
+    """Sentences about a release that every screen shows."""
+    return [note for note in (_alignment_note(statistics), _encodings_note(sources)) if note]
+
+
+def _alignment_note(statistics: Statistics) -> str:
+    """Whether a vector of this release can be used beside one of its parent. Empty if it has no parent."""
+    if not (alignment := statistics.get("alignment")):
+        return ""
+    if alignment["aligned"] and (cosine := alignment["parent_cosine"]) is not None:
+        return (
+            f"Vectors can be compared with the parent release's: the median cosine of frequent words is {cosine:.3f}."
+        )
+    reason = alignment["reason"]
+    return f"Vectors cannot be compared with the parent release's: {reason.rstrip('.')}." if reason else ""
+
+
+def _encodings_note(sources: Sequence[SourceRecord]) -> str:
+    """Empty if all text was UTF-8. Any other encoding may be a wrong guess, so it is worth a look."""
+    counts = Counter(name.removesuffix("-sig") for source in sources if (name := source.get("encoding")))
+    if counts.keys() <= {"utf-8", "ascii"}:
+        return ""
+    return f"Sources by encoding: {', '.join(f'{count:,} {name}' for name, count in counts.most_common())}."
+
+
 def checks_table(checks: Sequence[Check]) -> Table:
-    rows = [(c.name, f"{c.value:.4g}", f"{c.limit:g}", "passed" if c.passed else "FAILED") for c in checks]
-    remark = "" if checks else "No check applied: those that are on need an earlier release of the same sources."
-    return Table("Checks", ["check", "value", "limit", "result"], rows, remark)
+    """Those that failed come first."""
+    rows = [("passed" if c.passed else "FAILED", str(c)) for c in sorted(checks, key=lambda check: check.passed)]
+    remark = "" if checks else "No check applied: those that are on need an earlier release to compare with."
+    return Table("Checks", ["result", "finding"], rows, remark)
 
 
 def omissions_table(statistics: Statistics, top: int = 20) -> Table:
-    """What was read but is not in the vocabulary, and what was not read."""
-    rows: list[tuple[str, str, Cell]] = [("dropped", reason, n) for reason, n in statistics["dropped"].items()]
+    """What was not read, or is not in the vocabulary. It spells no such word, since reports are shared."""
+    rows: list[tuple[str, str, Cell]] = [
+        ("dropped", reason.replace("_", " "), n) for reason, n in statistics["dropped"].items()
+    ]
     if statistics.get("repaired"):
         rows.append(("repaired", "lines of mojibake", statistics["repaired"]))
     if (vocabulary := statistics.get("vocabulary")) and vocabulary["left_out"]:
-        first = ", ".join(row["word"] for row in vocabulary["most_frequent_left_out"][:_NEIGHBORS_SHOWN])
-        rows.append(("left out", f"words past vocabulary.size, led by {first}", vocabulary["left_out"]))
+        rows.append(("left out", "words past vocabulary.size", vocabulary["left_out"]))
     for fate, notices in ("ignored", statistics["ignored"]), ("skipped", statistics["skipped"]):
         rows += [(fate, f"{shown(notice['name'], 80)}: {notice['reason']}", 1) for notice in notices[:top]]
         if len(notices) > top:

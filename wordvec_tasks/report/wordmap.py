@@ -5,14 +5,14 @@ from unicodedata import east_asian_width
 
 import numpy as np
 
-from wordvec_tasks.compute.arrays import Floats, Longs
+from wordvec_tasks.compute.arrays import Array, Floats, Longs
 from wordvec_tasks.compute.blas import single_threaded_blas
 from wordvec_tasks.query.model import Model
 from wordvec_tasks.report.meaning import unit_rows
 from wordvec_tasks.report.tables import shown
 
-_COLUMNS = 144
-_MOST_ROWS = 30
+_WIDE = 144, 30  # Columns, and the most rows.
+_NARROW = 42, 56
 _LONGEST_LABEL = 16
 _GAP = 2
 _ROW_HEIGHT = 2.5  # In columns.
@@ -37,26 +37,29 @@ class WordMap:
     labels: list[Label]
 
 
-def word_map(model: Model, ids: Longs) -> WordMap:
-    """Each word in turn takes the free place that is nearest to its own. One that finds none is left out."""
-    rows = min(_MOST_ROWS, 4 + len(ids) // 4)
+def word_maps(model: Model, ids: Longs) -> tuple[WordMap, WordMap]:
+    """For a wide screen, and turned on its side for a narrow one."""
     with single_threaded_blas():
         places = _embed(unit_rows(model.vectors[ids]))
-    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
-    places = (0.05 + 0.9 * places) * [_COLUMNS, rows * _ROW_HEIGHT]
+    places = 0.05 + 0.9 * (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
+    texts = {id: shown(model.words[id], _LONGEST_LABEL) for id in ids.tolist()}
+    return _lay_out(texts, places, *_WIDE), _lay_out(texts, places[:, ::-1], *_NARROW)
 
-    room = np.tile(np.arange(_COLUMNS, 0, -1), (rows, 1))  # The free columns from each cell rightwards.
-    starts, heights = np.arange(_COLUMNS), (np.arange(rows) + 0.5) * _ROW_HEIGHT
+
+def _lay_out(texts: dict[int, str], places: Array, columns: int, most_rows: int) -> WordMap:
+    """Each word in turn takes the free place that is nearest to its own. One that finds none is left out."""
+    rows = min(most_rows, 4 + len(texts) * most_rows // 120)
+    room = np.tile(np.arange(columns, 0, -1), (rows, 1))  # The free columns from each cell rightwards.
+    starts, heights = np.arange(columns), (np.arange(rows) + 0.5) * _ROW_HEIGHT
     labels = []
-    for id, (x, y) in zip(ids.tolist(), places, strict=True):
-        text = shown(model.words[id], _LONGEST_LABEL)
+    for (id, text), (x, y) in zip(texts.items(), places * [columns, rows * _ROW_HEIGHT], strict=True):
         width = _GAP + round(sum(map(_letter_width, text)))
         cost = np.where(room >= width, (starts + width / 2 - x) ** 2 + (heights[:, None] - y) ** 2, np.inf)
-        row, start = divmod(int(cost.argmin()), _COLUMNS)
+        row, start = divmod(int(cost.argmin()), columns)
         if np.isfinite(cost[row, start]):
             room[row, : start + width] = np.minimum(room[row, : start + width], start - starts[: start + width])
             labels.append(Label(id, text, start + width / 2, float(heights[row])))
-    return WordMap(_COLUMNS, rows * _ROW_HEIGHT, labels)
+    return WordMap(columns, rows * _ROW_HEIGHT, labels)
 
 
 def _letter_width(letter: str) -> float:

@@ -70,6 +70,10 @@ def of_stages(run: Measured, *stages: str) -> Measured:
     return replace(run, seconds=sum(run.output["stages"][stage]["seconds"] for stage in stages))
 
 
+def gigabytes_in(folder: Path) -> float:
+    return sum({path.stat().st_ino: path.stat().st_size for path in folder.rglob("*")}.values()) / 1e9
+
+
 def median(runs: Iterable[Measured]) -> Measured:
     """Of an even number, the slower of the middle two."""
     ordered = sorted(runs, key=lambda run: run.seconds)

@@ -85,14 +85,14 @@ class Benchmark:
         peer = self.peer("gensim_vocabulary", self.tokens)
         counts = release.counts[[release.word_to_id[word] for word in peer.output["words"]]]
         how = agreed(np.array_equal(counts, peer.output["counts"]), "equal counts")
-        yield Row("tokenized text to ids", "gensim `build_vocab(corpus_file=...)`", ours, peer, 2.5, how)
+        yield Row("tokenized text to ids", "gensim `build_vocab(corpus_file=...)`", ours, peer, 3, how)
 
     def chinese(self) -> Iterator[Row]:
         source = self.corpora / "chinese.txt"
-        ours, release = self.ours(source, stages=TO_IDS[:2])
+        ours, release = self.ours(source, stages=TO_IDS)
         words = pd.read_parquet(release.parts("tokens"))["tokens"].explode().value_counts().index
         peer = self.peer("jieba_tokens", source)
-        yield Row("raw Chinese to tokens", "jieba", ours, peer, 10, shared(list(words), peer.output["words"], 0.97))
+        yield Row("raw Chinese to ids", "jieba", ours, peer, 10, shared(list(words), peer.output["words"], 0.97))
 
     def cooccurrence(self) -> Iterator[Row]:
         for window in 5, 15:
@@ -106,7 +106,8 @@ class Benchmark:
 
     def vectors(self) -> Iterator[Row]:
         # Flat weights, so that both sides start from the stored matrix.
-        ours, release = self.ours(self.tokens, "--set=vectors.weighting=flat", stages=("vectors",))
+        plain = "--set=vectors.weighting=flat", "--set=vectors.refinement=0", "--set=vectors.subwords=0"
+        ours, release = self.ours(self.tokens, *plain, stages=("cooccurrence", "vectors"))
         matrix = associations(release.cooccurrence, VectorSettings())
 
         def captured(vectors: np.ndarray) -> float:
@@ -121,15 +122,18 @@ class Benchmark:
         peer = peer_with(iterations)
         share = captured(peer.output["vectors"]) / best
         how = agreed(0.9 < share <= 1, f"`n_iter={iterations}` captures {share:.1%} of what ours does")
-        yield Row("PPMI and 300 dimensions", "scikit-learn `randomized_svd`", ours, peer, 3, how)
+        counting = self.peer("scipy_cooccurrence", self.workspace / "latest", 5)
+        both = Measured(counting.seconds + peer.seconds, max(counting.megabytes, peer.megabytes))
+        yield Row("counts and the plain SVD", "SciPy, and scikit-learn's `randomized_svd`", ours, both, 6, how)
 
     def neighbors(self) -> Iterator[Row]:
         peers = {
-            "vectors": ("faiss_neighbors", "FAISS `IndexFlatIP`", 2.5),
+            "vectors": ("faiss_neighbors", "FAISS `IndexFlatIP`", 7),
             "counts": ("sparse_neighbors", "sparse_dot_topn", 3),
         }
         for space, (job, name, target) in peers.items():
-            ours, release = self.ours(self.tokens, f"--set=similarity.space={space}", stages=("similarity",))
+            options = f"--set=similarity.space={space}", "--set=similarity.min_count=1"
+            ours, release = self.ours(self.tokens, *options, stages=("similarity",))
             peer = self.peer(job, self.workspace / "latest")
             scores = pd.read_parquet(release.path("neighbors.parquet"))["score"].to_numpy().reshape(-1, 20)
             # The peer lists each word itself first.
@@ -145,7 +149,7 @@ class Benchmark:
 
     def whole(self) -> Iterator[Row]:
         ours, release = self.ours(self.tokens)
-        peers = {"gensim_skipgram": ("gensim skip-gram, 300 dimensions", 10), "hyperhyper_vectors": ("hyperhyper", 4)}
+        peers = {"gensim_skipgram": ("gensim skip-gram, 300 dimensions", 30), "hyperhyper_vectors": ("hyperhyper", 4)}
         for job, (name, target) in peers.items():
             peer = self.peer(job, self.tokens, repeats=1)
             how = shared(release.words[1:], peer.output["words"], 0.99)
@@ -158,7 +162,7 @@ class Benchmark:
         id, name = self.release.id, "`import prefect.flows`"
         peer = repeated(lambda: process(sys.executable, "-c", "import prefect.flows"))
         rerun = repeated(lambda: wordvec_run(self.tokens, self.scratch / "kept"))
-        yield Row("unchanged rerun", name, rerun, peer, 1 / 5, agreed(rerun.output["release"] == id, "the same id"))
+        yield Row("unchanged rerun", name, rerun, peer, 1 / 3, agreed(rerun.output["release"] == id, "the same id"))
         similar = repeated(lambda: process(WORDVEC, "similar", "king", "-w", self.scratch / "kept"))
         yield Row("`wordvec similar`", name, similar, peer, 2, "")
 

@@ -79,6 +79,11 @@ def wordvec(tmp_path):
     return wordvec
 
 
+@pytest.fixture(autouse=True)
+def no_wait_for_writers(monkeypatch):
+    monkeypatch.setattr("wordvec_tasks.stages.ingest.snapshot.QUIET_SECONDS", 0)
+
+
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("wordvec_tasks.stages.base.prefect_task.BACKOFF_SECONDS", [0.01])

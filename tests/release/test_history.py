@@ -65,3 +65,12 @@ def test_promote_and_gc_follow_the_named_workspace_and_not_the_current_folder(ru
     assert wordvec("promote", "previous", "-w", "artifacts").returncode == 0
     assert open_release(tmp_path / "own").id == ids[1]
     assert not (tmp_path / "foreign").exists()
+
+
+def test_a_release_forgets_a_skipped_source_that_was_deleted(build, workspace, tmp_path):
+    first = build({"a.txt": TEXTS[0], "private-name.json": "{broken"}, {"ingest.on_error": "skip"}, only=["ingest"])
+    (tmp_path / "in/private-name.json").unlink()
+    assert build(overrides={"ingest.on_error": "skip"}, only=["ingest"]).id == first.id
+    files = [*workspace.latest.glob("*.*"), *workspace.statuses.glob("*.*")]
+    assert first.manifest.statistics["skipped"]
+    assert [file.name for file in files if b"private-name" in file.read_bytes()] == []

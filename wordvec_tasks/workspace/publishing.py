@@ -11,7 +11,7 @@ from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.core.urls import absolute, is_url, redact
 from wordvec_tasks.query.model import Model
 from wordvec_tasks.release.check import Check
-from wordvec_tasks.release.manifest import REPORT, IdMapping
+from wordvec_tasks.release.manifest import REPORT, IdMapping, Manifest
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.release.recording import manifest_of
@@ -82,7 +82,7 @@ def publish_release(
 
     if built.build.parent and id != latest:
         ledger_of(workspace, release)
-    if not (_readable(workspace, id) and (workspace.releases / id / REPORT).exists()):
+    if _must_write(workspace, manifest):
         with drafting(workspace, manifest) as draft:
             (draft / REPORT).write_text(render_report(release, None, checks, changes=changes), "utf-8")
 
@@ -99,6 +99,18 @@ def publish_release(
     extends = manifest.id_mapping["extends_previous"] if manifest.id_mapping else None
     changed = _sources_changed(changes.sources) if changes else ""
     return Verdict(id, checks, latest, held, extends, compared is not None, changed), changes
+
+
+def _must_write(workspace: Workspace, manifest: Manifest) -> bool:
+    """A release that exists stays as it is, unless it tells of a skipped source that has been deleted since."""
+    stored = _readable(workspace, manifest.id)
+    if stored is None or not (workspace.releases / manifest.id / REPORT).exists():
+        return True
+    then, now = (
+        {(notice["name"], notice["reason"]) for notice in each.statistics["skipped"]}
+        for each in (stored.manifest, manifest)
+    )
+    return not then <= now
 
 
 def _readable(workspace: Workspace, id: str | None) -> Model | None:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
+import httpx
 import pytest
 from scheduling.serving import MORE, TEXT
 from watching import eventually, processes_in, whole_latest
@@ -110,3 +111,25 @@ def test_each_workspace_has_a_deployment_of_its_own(start, write, server, wordve
     copy.process.wait(30)
     (tmp_path / "two").rename(tmp_path / "three")
     assert start("serve", "in", "-w", "three/artifacts", server=server).deployment["id"] == copy.deployment["id"]
+
+
+@pytest.mark.slow
+def test_schedules_from_the_ui_stay_until_the_settings_own_changes(start, write, server):
+    def restart(earlier, cron):
+        earlier.process.terminate()
+        earlier.process.wait(30)
+        served = start("serve", "in", "--set", f"schedule.cron={cron}", server=server)
+        return served, sorted((old["schedule"]["cron"], old["parameters"]) for old in served.deployment["schedules"])
+
+    served = start("serve", "in", "--set", "schedule.cron=0 3 1 1 *", server=server)
+    schedules, own = f"deployments/{served.deployment['id']}/schedules", served.deployment["schedules"][0]["id"]
+    served.api("PATCH", f"{schedules}/{own}", schedule={"cron": "0 5 1 1 *"})
+    added = {"schedule": {"cron": "0 6 1 1 *"}, "parameters": {"settings": {"seed": 1}}}
+    httpx.post(f"{served.address}/api/{schedules}", json=[added], auth=served.auth, timeout=60).raise_for_status()
+
+    served, rules = restart(served, "0 3 1 1 *")
+    assert rules == [("0 5 1 1 *", {}), ("0 6 1 1 *", added["parameters"])]
+    assert "at 0 5 1 1 *" in served.output
+    served, rules = restart(served, "0 4 1 1 *")
+    assert rules == [("0 4 1 1 *", {})]
+    assert "replaces the schedules" in served.output

@@ -36,7 +36,7 @@ from .links import report_link
 from .outcome import HOLD_TAG, HeldBackError, Outcome
 from .parameters.form import SettingsForm
 from .pausing import Checkpoint
-from .run_log import log_stage, tag_run
+from .run_log import log_first, log_stage, tag_run
 from .server.flow import sole_run
 from .workspace_flow import workspace_flow
 
@@ -104,6 +104,8 @@ def _conclude(workspace: Workspace, outcome: Outcome, report: str) -> Outcome:
             tag_run(HOLD_TAG)
     with_report = f"{outcome.sentence()} Report: {report}"
     get_run_logger().log(logging.WARNING if outcome.held else logging.INFO, with_report)
+    if outcome.held:
+        log_first(logging.WARNING, with_report)
     # A caller is given the state's data.
     return cast(Outcome, Completed(message=with_report if outcome.held else outcome.sentence(), data=outcome))
 

@@ -2,10 +2,16 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
+import httpx
 from prefect import get_client, get_run_logger
+from prefect.client.schemas.actions import LogCreate
+from prefect.client.schemas.filters import LogFilter, LogFilterFlowRunId
+from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 
@@ -37,6 +43,17 @@ def notices_in_run_log() -> Iterator[None]:
         log.removeHandler(handler)
 
 
+def log_first(level: int, message: str) -> None:
+    """The UI opens a run on the start of its log, and keeps the state's message a click away. So it goes there too."""
+    context: Any = FlowRunContext.get()
+    run = context.flow_run
+    with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
+        first = client.read_logs(LogFilter(flow_run_id=LogFilterFlowRunId(any_=[run.id])), limit=1)
+        when = min([run.start_time, *(line.timestamp for line in first)]) - timedelta(milliseconds=1)
+        result = f"Result: {message}"
+        client.create_logs([LogCreate(name="wordvec", level=level, message=result, timestamp=when, flow_run_id=run.id)])
+
+
 def tag_run(tag: str) -> None:
     """Tags show in the list of runs."""
     with get_client(sync_client=True) as client:
@@ -53,7 +70,7 @@ def _result(stage: str, build: Build) -> str:
     match stage:
         case "ingest":
             skipped = f", and {len(found['skipped']):,} skipped" if found["skipped"] else ""
-            return f"{found.get('documents', 0):,} documents from {len(build.sources):,} sources{skipped}"
+            return f"{_counted(found['documents'], 'document')} from {_counted(len(build.sources), 'source')}{skipped}"
         case "preprocess" | "encode" if "tokens" in found:
             return f"{found['tokens']:,} tokens"
         case "vocabulary":
@@ -68,3 +85,7 @@ def _result(stage: str, build: Build) -> str:
         case "skipgram":
             return f"{found['pairs']:,} pairs"
     return "done"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

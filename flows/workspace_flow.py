@@ -2,6 +2,7 @@
 has a server that keeps its records, and explains its own failure.
 """
 
+import logging
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -30,7 +31,7 @@ from .outcome import HeldBackError
 from .parameters.stored import require_credentials, stored_form, without_nulls
 from .parameters.worker import deployable, require_lasting_outputs, run_settings
 from .pausing import CancelledOnRequest
-from .run_log import notices_in_run_log
+from .run_log import log_first, notices_in_run_log
 from .secrets import with_secrets
 from .server.connect import prefect_server, warn_of_older_server
 
@@ -120,6 +121,7 @@ def _explained(function: Callable[..., Result], arguments: dict[str, Any]) -> Re
             fate = "`latest` is unchanged." if now == latest else f"Release {now} had already become `latest`."
             message = f"{message.rstrip('.')}. {fate}"
         get_run_logger().error(message if isinstance(error, EXPECTED) else redact(traceback.format_exc()))
+        log_first(logging.ERROR, message)
         return Failed(message=message, data=error)
 
 

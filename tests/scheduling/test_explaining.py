@@ -43,6 +43,7 @@ def test_each_stage_logs_a_line_and_a_held_run_says_why(attempt, write, tmp_path
     held = error.outcome.release
     for fact in "of its tokens", "in/a.txt", "`latest` is unchanged", f"wordvec promote {held}", "report.html":
         assert fact in run["state"]["message"]
+    assert more[0] == f"Result: {run['state']['message']}"
     assert not any(word in line for line in log + more for word in ("Traceback", "heron", "otter"))
     assert not hasattr(pickle.loads(pickle.dumps(error)), "outcome")
 

@@ -37,23 +37,57 @@ UNUSUAL = {
 }
 
 
-@pytest.mark.parametrize("chosen", [{}, UNUSUAL], ids=["defaults", "unusual"])
-def test_the_form_changes_what_was_edited_and_nothing_else(start, site, server, chosen, tmp_path):
-    served = start("serve", site.url, *(f"--set={key}={value}" for key, value in chosen.items()), server=server)
+@pytest.fixture(scope="module")
+def browser():
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser, server):
+    with browser.new_page() as page:
         page.add_init_script("localStorage['prefect-password'] = btoa('test:pw')")
         page.set_default_timeout(90_000)
         page.route(lambda url: not url.startswith(server), lambda route: route.abort())
-        page.goto(f"{server}/v2/deployments/deployment/{served.deployment['id']}/run")
-        page.get_by_role("spinbutton", name="Dimensions").fill("4")
-        page.get_by_role("switch", name="Sentences").click()
-        with page.expect_response(re.compile("create_flow_run")) as submission:
-            page.get_by_role("button", name="Submit").click()
-        id = submission.value.json()["id"]
+        yield page
 
-    assert served.ending(id)["type"] == "COMPLETED"
-    used = dict(dotted(open_release(tmp_path / "artifacts").manifest.settings)) | {"workspace": "artifacts"}
-    registered = dict(dotted(served.deployment["parameters"]["settings"]))
-    assert registered.keys() == all_fields().keys()
-    assert used == registered | {"vectors.dimensions": 4, "preprocess.sentences": True}
+
+@pytest.mark.parametrize("chosen", [{}, UNUSUAL], ids=["defaults", "unusual"])
+def test_the_form_changes_what_was_edited_and_nothing_else(start, site, server, page, chosen, tmp_path):
+    served = start("serve", site.url, *(f"--set={key}={value}" for key, value in chosen.items()), server=server)
+    page.goto(f"{server}/v2/deployments/deployment/{served.deployment['id']}/run")
+    page.get_by_role("spinbutton", name="Vector length").fill("4")
+    assert page.get_by_role("spinbutton").first.input_value() == "4"
+    page.screenshot(path=tmp_path / "form.png")
+    page.get_by_role("switch", name="Sentences").click()
+    with page.expect_response(re.compile("create_flow_run")) as submission:
+        page.get_by_role("button", name="Submit").click()
+
+    assert served.ending(submission.value.json()["id"])["type"] == "COMPLETED"
+    assert used(tmp_path) == registered(served) | {"vectors.dimensions": 4, "preprocess.sentences": True}
+
+
+def test_a_schedule_saved_in_the_dialog_changes_no_setting(start, site, server, page, tmp_path):
+    served = start("serve", site.url, *(f"--set={key}={value}" for key, value in UNUSUAL.items()), server=server)
+    page.goto(f"{server}/v2/deployments/deployment/{served.deployment['id']}")
+    page.get_by_role("button", name="Schedule").first.click()
+    with page.expect_response(re.compile("/schedules")):
+        page.get_by_role("button", name="Save").click()
+
+    schedules = served.api("GET", f"deployments/{served.deployment['id']}/schedules")
+    [added] = (schedule for schedule in schedules if not schedule["slug"])
+    assert added["parameters"]["settings"]["publish"]["to"] is None
+    tick = served.api("POST", f"deployments/{served.deployment['id']}/create_flow_run", parameters=added["parameters"])
+    assert served.ending(tick["id"])["type"] == "COMPLETED"
+    assert used(tmp_path) == registered(served)
+
+
+def used(folder):
+    return dict(dotted(open_release(folder / "artifacts").manifest.settings)) | {"workspace": "artifacts"}
+
+
+def registered(served):
+    """With what `auto` stands for in a deployment."""
+    values = dict(dotted(served.deployment["parameters"]["settings"]))
+    assert values.keys() == all_fields().keys()
+    return values | {"vocabulary.extend": "latest", "vocabulary.ties": "spelling"}

@@ -36,7 +36,11 @@ def environment(server):
         ("0::/", {"cpu.max": "150000 100000"}, 2),
         ("0::/", {"cpu.max": "max 100000"}, None),
         ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "50000 100000"}, 1),
-        ("4:cpu,cpuacct:/docker/x\n3:cpuset:/", {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
+        (
+            "4:cpu,cpuacct:/docker/x\n3:cpuset:/",
+            {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"},
+            3,
+        ),
         ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
         ("", {}, None),
     ],
@@ -51,7 +55,9 @@ def test_threads_follow_the_cpu_quota(tmp_path, monkeypatch, groups, files, core
 
 
 def test_a_long_list_of_sources_is_stored_short_and_comes_back_whole():
-    served = settings_from({"ingest.sources": [f"a-folder-with-a-long-name/{number:030}.txt" for number in range(13_000)]})
+    served = settings_from(
+        {"ingest.sources": [f"a-folder-with-a-long-name/{number:030}.txt" for number in range(13_000)]}
+    )
     stored = stored_form(served)
     assert len(str(stored)) < 10_000
     assert settings_for_run(given_values(served), stored) == served
@@ -85,7 +91,9 @@ def test_a_read_only_package_with_a_read_only_home(write, tmp_path):
     subprocess.run(["chmod", "-R", "a-w", locked], check=True)
     # Root would write there all the same, so it gives up that right.
     as_user = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "NUMBA_", "PREFECT_HOME"))}
+    kept = {
+        name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "NUMBA_", "PREFECT_HOME"))
+    }
     here = {"cwd": tmp_path, "env": kept | {"HOME": str(locked / "home"), "PYTHONPATH": str(locked)}}
     try:
         where = "import wordvec_tasks; print(wordvec_tasks.__file__)"

@@ -35,7 +35,7 @@ def test_ticks_follow_the_corpus_and_hold_back_a_truncated_one(start, write, tmp
     assert all(earlier["end_time"] <= later["start_time"] for earlier, later in pairwise(runs))
     # Ticks come several times as fast as runs end.
     assert "missed tick" in served.output
-    assert all(line[:2] == "20" for line in served.output.splitlines()[2:])
+    assert all(line[:2] == "20" for line in served.output.splitlines()[3:])
 
     served.process.terminate()
     assert served.process.wait(30) == 0
@@ -43,20 +43,28 @@ def test_ticks_follow_the_corpus_and_hold_back_a_truncated_one(start, write, tmp
 
 
 @pytest.mark.slow
-def test_a_tick_leaves_a_rollback_alone_and_a_run_by_hand_does_not(start, write, server, wordvec, tmp_path):
+def test_a_rollback_holds_every_served_run_and_shows_until_it_ends(start, write, server, wordvec, tmp_path):
+    def page():
+        deployment = served.api("GET", f"deployments/{served.deployment['id']}")
+        return deployment["tags"], deployment["description"].startswith("A rollback holds")
+
     workspace = tmp_path / "artifacts"
-    served = start("serve", "in", *OFTEN, server=server)
-    served.says("is latest")
+    served = start("serve", "in", server=server)
+    assert served.ending(served.ask())["type"] == "COMPLETED"
     good = whole_latest(workspace)
     write(TEXT + MORE)
-    eventually(lambda: open_release(workspace).id != good)
+    assert served.ending(served.ask())["type"] == "COMPLETED"
+    newer = whole_latest(workspace)
 
     assert wordvec("promote", good).returncode == 0
-    served.says("it was rolled back")
-    assert whole_latest(workspace) == good
+    served.says("A rollback holds publication")
+    assert page() == (["held-by-rollback"], True)
+    state = served.ending(served.ask())
+    assert (state["type"], "is held" in state["message"], whole_latest(workspace)) == ("COMPLETED", True, good)
 
-    assert served.ending(served.ask())["type"] == "COMPLETED"
-    assert whole_latest(workspace) != good
+    assert wordvec("promote", newer).returncode == 0
+    served.says("no longer holds")
+    assert page() == ([], False)
 
 
 @pytest.mark.slow

@@ -10,7 +10,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
-from prefect.context import TaskRunContext
 from prefect.states import Completed
 
 from wordvec_tasks.core.errors import is_transient
@@ -24,6 +23,8 @@ Result = TypeVar("Result")
 
 log = logging.getLogger("wordvec")
 
+_PREFIX = "wordvec."
+
 
 class RetriedTask(Task[Arguments, Result]):
     """Retried with backoff on transient faults only.
@@ -34,6 +35,7 @@ class RetriedTask(Task[Arguments, Result]):
     def __init__(self, function: Callable[Arguments, Result]) -> None:
         super().__init__(
             function,
+            name=_PREFIX + function.__name__,
             cache_policy=NO_CACHE,
             persist_result=False,
             retries=3,
@@ -73,8 +75,7 @@ def _worth_retrying(task: object, run: TaskRun, state: State[Any]) -> bool:
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
     """The flow logs a line for each stage, and explains a failure once. Prefect would add lines for every task."""
-    context = TaskRunContext.get()
-    if context is None or not isinstance(context.task, RetriedTask):
+    if not getattr(record, "task_name", "").startswith(_PREFIX):
         return True
     if record.exc_info:
         return False

@@ -20,7 +20,9 @@ from wordvec_tasks.release.paths import Workspace
 CLAIMS = "runs"
 """A folder in the history, with a file that each flow run keeps locked."""
 
-_UNFINISHED = TaskRunFilter.model_validate({"state": {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}}})
+_UNFINISHED = TaskRunFilter.model_validate(
+    {"state": {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}, "name": None}}
+)
 
 
 @contextmanager

@@ -75,7 +75,7 @@ def test_a_trial_in_another_workspace_writes_no_mirror_and_no_export(file, tmp_p
 )
 def test_a_named_value_is_stored_as_written_and_escaped_where_it_must_be(monkeypatch, written, used):
     monkeypatch.setenv("X", "a/b@c")
-    settings = settings_from({"ingest.sources": written, "preprocess.remove": "${env:X}"})
+    settings = settings_from({"ingest.sources": written, "preprocess.remove": "[${env:X}]"})
     assert stored_form(settings)["ingest"]["sources"] == [written]
     assert (with_secrets(settings).ingest.sources, with_secrets(settings).preprocess) == ((used,), settings.preprocess)
 

@@ -13,7 +13,7 @@ from watching import WORDVEC
 from wordvec_tasks.settings.template import settings_reference
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def reviews(seed):
@@ -28,7 +28,7 @@ def reviews(seed):
 
 @pytest.fixture
 def follow(server, tmp_path, monkeypatch):
-    words = ["the", "night", *(f"word{n}" for n in range(150))]
+    words = ["the", "night", "nightly", *(f"word{n}" for n in range(150))]
     draw = random.Random(0).choices
     (tmp_path / "book.txt").write_text("".join(" ".join(draw(words, k=30)) + ".\n" for _ in range(200)))
     (tmp_path / "reviews.csv").write_bytes(reviews(0))
@@ -66,6 +66,13 @@ def test_the_python_api_and_the_artifacts(follow):
     follow("python.md")
     follow("artifacts.md")
     follow("../README.md", "python")
+    follow("queries.md")
+    follow("gensim.md")
+
+
+def test_the_chinese_readme(follow, tmp_path):
+    follow("../README.zh-CN.md")
+    assert "\n蓝莓云盘 " in (tmp_path / "vectors.txt").read_text("utf-8")
 
 
 def test_the_settings_page_is_up_to_date():

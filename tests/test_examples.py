@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from wordvec_tasks import open_release
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
@@ -37,6 +39,29 @@ def test_skipgram_learns_topics(build, tmp_path):
     assert losses[-1] < 0.7 * losses[0]
     for word, topic in topics.items():
         assert set(re.search(rf"^{word}: (.*)", output, re.MULTILINE)[1].split(", ")) == set(topic) - {word}
+
+
+@pytest.mark.slow
+def test_the_notebook_goes_from_a_csv_to_a_classifier(tmp_path):
+    import nbclient
+    import nbformat
+
+    draw = random.Random(0)
+    opinions = [["awful", "dreadful", "boring", "dull"], ["wonderful", "wonderfully", "moving", "superb"]]
+    filler = ["the", "actor", "film", "plot", "was", "and", *(f"word{number}" for number in range(30))]
+    texts = (" ".join(draw.choices(filler + opinions[row % 2] * 5, k=15)) for row in range(400))
+    (tmp_path / "reviews.csv").write_text("text,label\n" + "".join(f"{t},{row % 2}\n" for row, t in enumerate(texts)))
+
+    notebook = nbformat.read(EXAMPLES / "reviews.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path, timeout=240)
+
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    shown = [output.get("data", {}) for output in outputs]
+    assert any("image/png" in data for data in shown)
+    assert any("most frequent" in data.get("text/html", "") for data in shown)
+    assert any("dreadful" in data.get("text/html", "") and "neighbor" in data["text/html"] for data in shown)
+    assert float(re.search(r"accuracy: (\S+)", "".join(output.get("text", "") for output in outputs))[1]) > 0.9
+    assert "awful" in open_release(tmp_path / "review-vectors")
 
 
 @pytest.mark.slow

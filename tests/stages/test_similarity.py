@@ -5,22 +5,33 @@ import sys
 import naive
 import numpy as np
 import pytest
+import topics
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.sparse import csr_array
 
-from wordvec_tasks import cosine, nearest_neighbors
+from wordvec_tasks import analyze, cosine, nearest_neighbors
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.query.space import Space
 from wordvec_tasks.stages.similarity import sparse
 from wordvec_tasks.stages.similarity.index import best_of_share, merge_best, neighbors_table
+from wordvec_tasks.stages.similarity.listing import listable_ids
+from wordvec_tasks.stages.similarity.settings import SimilaritySettings
 
 shapes = array_shapes(min_dims=2, max_dims=2, max_side=14)
 
 
 def listed(table):
     return [tuple(row.values()) for row in table.to_pylist()]
+
+
+def naive_among(rows, top, listable, live):
+    lists = {id: [] for id in np.flatnonzero(live)}
+    for id, _, neighbor, score in naive.neighbors(rows, len(rows), True):
+        if live[id] and listable[neighbor] and len(lists[id]) < top:
+            lists[id].append((id, len(lists[id]) + 1, neighbor, score))
+    return [row for rows in lists.values() for row in rows]
 
 
 def clustered(rows, dimensions, seed=0):
@@ -99,3 +110,34 @@ def test_cosine_takes_dense_and_sparse_vectors_and_scores_zero_vectors_0():
 def test_rows_that_a_kernel_could_not_take_are_refused(rows):
     with pytest.raises(DataError):
         nearest_neighbors(rows)
+
+
+@given(arrays(np.int8, shapes, elements=st.sampled_from([0, 0, 0, 1, 2, 7])), st.integers(1, 15), st.data())
+def test_only_listable_ids_are_listed_and_only_live_ones_get_a_list(rows, top, data):
+    listable, live = data.draw(arrays(np.bool_, (2, len(rows)), fill=st.nothing()))
+    kind = data.draw(st.sampled_from([np.asarray, csr_array]))
+    shares = (best_of_share(kind(rows), top, True, share, 2, 1, listable, live) for share in range(2))
+    assert listed(neighbors_table(merge_best(shares))) == naive_among(rows, top, listable & live, live)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, lambda rows: csr_array(np.abs(rows))])
+def test_many_unlisted_words_lose_no_neighbour(kind):
+    rows, listable = kind(clustered(900, 9)), np.arange(900) % 3 == 0
+    expected = naive_among(csr_array(rows).toarray(), 5, listable, np.ones(900))
+    assert listed(nearest_neighbors(rows, 5, listable=listable, workers=2)) == expected
+
+
+@pytest.mark.parametrize(
+    ("frequent", "min_count", "least"), [(500, "auto", 5), (499, "auto", 1), (3, 2, 2), (3, 0, 0), (3, 1000, 5)]
+)
+def test_rare_words_are_left_out_where_enough_others_remain(frequent, min_count, least):
+    counts = np.array([99, 0, 0, 1, 2, 4, *[5] * frequent])
+    words = ["UNK", "", *(f"w{id}" for id in range(2, len(counts)))]
+    found = listable_ids(counts, words, SimilaritySettings(min_count=min_count), True)
+    assert found.tolist() == [False, False, *(counts[2:] >= least)]
+
+
+def test_a_release_gives_every_word_a_full_list_of_frequent_words():
+    release = analyze(topics.lines(300), overrides={"similarity.min_count": 9, "vectors.dimensions": 8})
+    lists = [release.stored_neighbors(id, 20)[0] for id in range(len(release.words))]
+    assert release.counts[np.array(lists)].min() == release.manifest.statistics["least_listed_count"] == 9

@@ -1,6 +1,7 @@
 import naive
 import numpy as np
 import pytest
+import topics
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -8,8 +9,9 @@ from scipy.sparse import block_diag, csr_array, random_array
 from sklearn.utils.extmath import randomized_svd
 
 from wordvec_tasks import analyze, ppmi, word_vectors
-from wordvec_tasks.stages.vectors import products
-from wordvec_tasks.stages.vectors.embed import associations
+from wordvec_tasks.core.errors import DataError
+from wordvec_tasks.stages.vectors import least_squares, products, refinement
+from wordvec_tasks.stages.vectors.embed import associations, fit_vectors
 from wordvec_tasks.stages.vectors.settings import VectorSettings
 from wordvec_tasks.stages.vectors.svd import truncated_svd
 
@@ -80,3 +82,43 @@ def test_bytes_depend_on_the_seed_and_not_on_the_workers(large_counts, monkeypat
     settings = VectorSettings(dimensions=20)
     made = [word_vectors(large_counts, settings, seed=s, workers=w).tobytes() for s, w in [(0, 1), (0, 3), (1, 1)]]
     assert made[0] == made[1] != made[2]
+
+
+@pytest.fixture(scope="module")
+def spelled():
+    """More words than the exact SVD takes."""
+    return topics.counted(topics.lines(5000, stem_count=300))
+
+
+def test_workers_change_no_byte_of_the_vectors_or_the_guesser(spelled, monkeypatch):
+    for module in products, least_squares, refinement:
+        monkeypatch.setattr(module, "_CELLS_PER_JOB", 5000)
+    monkeypatch.setattr(products, "_ROWS_PER_JOB", 100)
+    made = [fit_vectors(spelled[1], VectorSettings(dimensions=70), words=spelled[0], workers=n) for n in (1, 3)]
+    one, three = ([array.tobytes() for array in (fit.vectors, *fit.guesser.arrays().values())] for fit in made)
+    assert one == three
+
+
+@pytest.mark.parametrize("changes", [{}, {"refinement": 0}, {"subwords": 0}])
+def test_cosines_depend_neither_on_the_order_of_ids_nor_on_retired_ids(spelled, changes):
+    (words, counts), settings = spelled, VectorSettings(dimensions=40, **changes)
+    places = np.random.default_rng(0).permutation(2 * len(words))[: len(words)]
+    spread_words, cells = np.full(2 * len(words), "", object), counts.tocoo()
+    spread_words[places] = words
+    spread_counts = csr_array((cells.data, (places[cells.row], places[cells.col])), (2 * len(words),) * 2)
+    cold = word_vectors(counts, settings, words=words, has_unk=False)
+    refreshed = word_vectors(spread_counts, settings, words=spread_words, has_unk=False)
+    np.testing.assert_allclose(naive.cosines(refreshed[places]), naive.cosines(cold), atol=1e-3)
+    assert not np.delete(refreshed, places, axis=0).any()
+
+
+def test_a_word_with_no_context_keeps_a_zero_vector(spelled):
+    words, counts = spelled
+    vectors = word_vectors(block_diag([counts, [[0]]]), VectorSettings(dimensions=8), words=[*words, f"{words[0]}ly"])
+    assert np.linalg.norm(vectors, axis=1).round(4).tolist() == [1] * len(words) + [0]
+
+
+@pytest.mark.parametrize("words", [["a"], ["a", ""]])
+def test_words_that_do_not_fit_the_matrix_are_refused(words):
+    with pytest.raises(DataError):
+        word_vectors(np.ones((2, 2)), words=words)

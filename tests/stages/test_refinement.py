@@ -43,7 +43,7 @@ def refined(counts, settings):
     contexts, cells = np.count_nonzero(counts, axis=1), np.count_nonzero(counts, axis=0)
     matrix = naive.ppmi(counts, settings.smoothing, link=np.log1p) * contexts[:, None] ** 0.15
     matrix *= np.linalg.norm(matrix, axis=0) ** (-settings.damping / 2) * cells / (cells + settings.evidence)
-    weights = 1 + settings.refinement * 5 * np.round(25 * np.sqrt(np.minimum(counts, 100))) / 25 * (counts > 0.5)
+    weights = 1 + settings.refinement * 8 * np.round(25 * np.sqrt(np.minimum(counts, 100))) / 25 * (counts > 0.5)
 
     words = np.linalg.svd(matrix)[0][:, : settings.dimensions]
     solved = improved(matrix.T @ words, matrix.T, weights.T, words, 3)
@@ -53,7 +53,7 @@ def refined(counts, settings):
     vectors, trends = unit(left * values**settings.exponent), np.vander(np.log(contexts), 3)
     vectors = unit(vectors - trends @ np.linalg.lstsq(trends, vectors)[0])
     _, values, axes = np.linalg.svd(vectors * contexts[:, None] ** 0.35, full_matrices=False)
-    return unit(vectors @ axes.T * values**-0.6)
+    return unit(vectors @ axes.T * values**-0.5)
 
 
 @given(st.integers(1, 12), st.sampled_from([1, 5, 16, 35]), st.sampled_from([0, 0.1, 0.9]), st.integers(1, 3))

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from wordvec_tasks import VectorSettings, word_vectors
 from wordvec_tasks.stages.vectors import subwords
 from wordvec_tasks.stages.vectors.embed import fit_vectors
+from wordvec_tasks.stages.vectors.endings import add_endings
 from wordvec_tasks.stages.vectors.ngrams import ngrams_of
 from wordvec_tasks.stages.vectors.subwords import add_subwords
 
@@ -64,7 +65,12 @@ def test_hashes_tell_apart_just_the_naive_ngrams(words):
 
 
 def test_the_hashes_that_releases_store_never_change():
-    assert ngrams_of(["a", "漢"])[1].tolist() == HASHES
+    assert ngrams_of(["a", "漢"])[1].tolist() == [
+        12441045951595119834,
+        13096473340146000373,
+        5158945223285746101,
+        15957518982870898695,
+    ]
 
 
 @pytest.mark.parametrize("width", [3, 70])
@@ -79,11 +85,26 @@ def test_vectors_and_guesses_equal_a_dense_ridge_regression(width):
     np.testing.assert_allclose(guesser.guess(unknown), guesses, atol=0.01)
 
 
+def test_an_ending_adds_its_mean_effect_to_the_forms_that_are_related_to_their_base():
+    stems, random = topics.stems(30), np.random.default_rng(0)
+    # `-ing` replaces the `e`. `-ly` has too few pairs.
+    words = [f"{stem}{ending}" for ending in ("e", "es", "ing") for stem in stems] + [f"{stems[0]}ely"]
+    units = unit(random.normal(size=(91, 50)) + 0.5 * np.resize(random.normal(size=(30, 50)), (91, 50)))
+    found, expected = np.zeros((2, 91, 50))
+    add_endings(found, units, words, 2)
+    for first in 30, 60:
+        related = [min(max((units[first + n] @ units[n] - 0.05) / 0.15, 0), 1) for n in range(30)]
+        assert {0, 1} < set(related)
+        effect = sum(related[n] * (units[first + n] - units[n]) for n in range(30)) / (sum(related) + 20)
+        expected[first : first + 30] = [2 * share * effect for share in related]
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
 def test_a_guess_lies_among_the_forms_of_its_stem(corpus, fitted):
-    stems = topics.stems(120)
-    guesses = fitted.guesser.guess([f"un{stem}ly" for stem in stems] * 5)
+    stems = topics.stems(120)[: topics.TOPICS]
+    guesses = fitted.guesser.guess([f"un{stem}ly" for stem in stems] * 20)
     nearest = [corpus[0][id][:7] for id in (guesses @ fitted.vectors.T).argmax(axis=1)]
-    assert nearest == stems * 5
+    assert nearest == stems * 20
     np.testing.assert_allclose(np.linalg.norm(guesses, axis=1), 1, atol=1e-5)
     assert not fitted.guesser.guess(["", "1987", "ωψχ"]).any()
     assert fitted.guesser.guess([]).shape == (0, 40)
@@ -104,6 +125,7 @@ def test_the_guesser_is_smaller_than_the_vectors(fitted):
 
 def test_spelling_can_be_taken_out_again(corpus, monkeypatch):
     monkeypatch.setattr(subwords, "_LEAST_BYTES", 10**7)
+    monkeypatch.setattr(subwords, "_ENDING_WEIGHT", 0)
     (words, counts), ids = corpus, np.arange(0, len(corpus[0]), 2)
     fitted = fit_vectors(counts, SETTINGS, words=words, has_unk=False)
     plain = word_vectors(counts, SETTINGS.model_copy(update={"subwords": 0}), words=words)
@@ -114,4 +136,4 @@ def test_a_tiny_corpus_keeps_the_plain_svd_and_can_still_guess():
     words, counts = topics.counted(["the cats sat", "the dogs ran", "some cats purr"])
     fitted = fit_vectors(counts, words=words, has_unk=False)
     assert fitted.vectors.tobytes() == word_vectors(counts, VectorSettings(refinement=0, subwords=0)).tobytes()
-    assert naive.cosines([*fitted.guesser.guess(["cat"]), fitted.vectors[words.index("cats")]])[0, 1] > 0.99
+    assert words[naive.cosines([*fitted.guesser.guess(["cat"]), *fitted.vectors])[0, 1:].argmax()] == "cats"

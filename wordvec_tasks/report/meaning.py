@@ -60,7 +60,7 @@ def compare_meanings(old: Model, new: Model, top: int = 20) -> MeaningChanges | 
     # Sampling noise adds up as 1 / before + 1 / after, so the rarer side counts for more.
     evidence = before / np.maximum(before + after, 1) * after
     chosen = leaders(np.flatnonzero(np.minimum(before, after) >= LEAST_COUNT), evidence, _MOST_WORDS)
-    then, now = unit_rows(old.vectors[old_ids[chosen]]), unit_rows(new.vectors[new_ids[chosen]])
+    then, now = _from_contexts(old, old_ids[chosen]), _from_contexts(new, new_ids[chosen])
     if not (placed := then.any(axis=1) & now.any(axis=1)).all():
         chosen, then, now = chosen[placed], then[placed], now[placed]
     if len(chosen) < FEWEST_WORDS:
@@ -104,6 +104,12 @@ def unit_rows(rows: Floats) -> Floats:
         units: Floats = rows * scales[:, None]
     units[~np.isfinite(scales) | (scales == 0)] = 0
     return units
+
+
+def _from_contexts(model: Model, ids: Longs) -> Floats:
+    """Unit vectors without their subwords. A word's spelling never changes, so it would hide a change of meaning."""
+    guesser = model.guesser
+    return unit_rows(guesser.without_spelling(model.vectors, model.words, ids) if guesser else model.vectors[ids])
 
 
 def _on_principal_axes(units: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Word vectors from co-occurrence counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,8 @@ from wordvec_tasks.stages.vectors.svd import truncated_svd
 
 _TINY_UP_TO = 200
 """So few words say nothing about weights or spelling. They keep the plain SVD."""
-_ROW_EMPHASIS = 0.25
+_ROW_EMPHASIS = 0.15
+_DAMPING_CELLS = 80
 
 
 @dataclass(frozen=True)
@@ -67,21 +68,22 @@ def fit_vectors(
     if live.all() or not counts.nnz:
         return _fit(counts, settings, words, has_unk, seed, workers)
     fitted = _fit(_without_retired(counts, live), settings, list(filter(None, words)), has_unk, seed, workers)
-    vectors = np.zeros((len(live), fitted.vectors.shape[1]), np.float32)
-    vectors[live] = fitted.vectors
-    return Embedding(vectors, fitted.guesser)
+    guesser = fitted.guesser and replace(fitted.guesser, weights=_with_retired(fitted.guesser.weights, live))
+    return Embedding(_with_retired(fitted.vectors, live), guesser)
 
 
 def associations(counts: Any, settings: VectorSettings, workers: int | None = None, refined: bool = False) -> csr_array:
     """The matrix that is factorised: soft PPMI, with long columns and those of few cells damped.
 
-    If it is to be `refined`, columns are damped half as much, and rows of many cells count for more.
+    If it is to be `refined`, rows of many cells count for more, and columns are damped less: half as much where rows
+    have up to 320 cells on average, and a quarter as much from 1,280.
     """
     weighted = ppmi(counts, settings.smoothing, soft=True, workers=workers)
+    damping = settings.damping
     if refined:
         contexts = np.diff(weighted.indptr)
         weighted.data *= np.repeat((contexts**_ROW_EMPHASIS).astype(np.float32), contexts)
-    damping = settings.damping / 2 if refined else settings.damping
+        damping *= np.clip(np.sqrt(_DAMPING_CELLS / contexts[contexts > 0].mean()), 1 / 4, 1 / 2)
     lengths = column_lengths(weighted, workers)
     cells = np.maximum(np.bincount(weighted.indices, minlength=len(lengths)), 1)
     factors = np.where(lengths > 0, lengths, 1) ** -damping * cells / (cells + settings.evidence)
@@ -111,6 +113,12 @@ def _fit(
         spellings = ["", *words[1:]] if has_unk else words
         strength = settings.subwords if size > _TINY_UP_TO else 0
         return Embedding(*add_subwords(vectors, spellings, contexts, strength, workers))
+
+
+def _with_retired(rows: Floats, live: Flags) -> Floats:
+    every = np.zeros((len(live), *rows.shape[1:]), np.float32)
+    every[live] = rows
+    return every
 
 
 def _without_retired(counts: csr_array, live: Flags) -> csr_array:

@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wordvec_tasks.compute.arrays import Array, Floats
+from wordvec_tasks.compute.arrays import Array, Floats, Longs
 from wordvec_tasks.stages.vectors.ngrams import Hashes, ngrams_of
 
 _WORDS_PER_BLOCK = 512
+_STORED = "hashes", "rows", "table", "scales", "shared", "weights", "length"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Guesser:
     table: NDArray[np.int8]
     scales: Floats
     """What each row of `table` is multiplied by."""
+    shared: int
+    """The rows before this one belong to n-grams that occur more than once. Only those went into the words' vectors."""
+    weights: Floats
+    """For each id, how many times the sum of its shared n-grams is part of its vector."""
     length: float
     """The length of a guess: the mean length of the words' vectors."""
     rotation: Floats | None = None
@@ -32,27 +37,34 @@ class Guesser:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], rotation: Floats | None = None) -> Self:
         """From the arrays of a release's `subwords.npz`, and that of its `rotation.npz` if it has one."""
-        hashes, rows, table, scales = (arrays[name] for name in ("hashes", "rows", "table", "scales"))
-        return cls(hashes, rows, table, scales, float(arrays["length"][0]), rotation)
+        hashes, rows, table, scales, shared, weights, length = (arrays[name] for name in _STORED)
+        return cls(hashes, rows, table, scales, shared.item(), weights, length.item(), rotation)
 
     def arrays(self) -> dict[str, Array]:
-        length = np.array([self.length], np.float32)
-        return {"hashes": self.hashes, "rows": self.rows, "table": self.table, "scales": self.scales, "length": length}
+        return {name: np.atleast_1d(getattr(self, name)) for name in _STORED}
 
     def guess(self, words: Sequence[str]) -> Floats:
         """A row for each word. It is all zeros if the word shares no n-gram with the vocabulary."""
+        sums = self._sums(words, len(self.table))
+        lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
+        sums *= (self.length / np.where(lengths > 0, lengths, 1))[:, None]
+        return sums
+
+    def without_spelling(self, vectors: Floats, words: Sequence[str], ids: Longs) -> Floats:
+        """The `vectors` of these `ids`, less what their n-grams added: what their contexts say."""
+        return vectors[ids] - self.weights[ids, None] * self._sums([words[id] for id in ids.tolist()], self.shared)
+
+    def _sums(self, words: Sequence[str], rows_used: int) -> Floats:
         sums = np.zeros((len(words), self.table.shape[1]), np.float32)
         for start in range(0, len(words) if len(self.hashes) else 0, _WORDS_PER_BLOCK):
             block = slice(start, start + _WORDS_PER_BLOCK)
-            self._add_ngrams(words[block], sums[block])
-        lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
-        sums *= (self.length / np.where(lengths > 0, lengths, 1))[:, None]
+            self._add_ngrams(words[block], rows_used, sums[block])
         return sums if self.rotation is None else sums @ self.rotation
 
-    def _add_ngrams(self, words: Sequence[str], sums: Floats) -> None:
+    def _add_ngrams(self, words: Sequence[str], rows_used: int, sums: Floats) -> None:
         owners, hashes = ngrams_of(words)
         places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
-        known = self.hashes[places] == hashes
+        known = (self.hashes[places] == hashes) & (self.rows[places] < rows_used)
         owners, rows = owners[known], self.rows[places[known]]
         rows = rows[np.argsort(owners, kind="stable")]
         sizes = np.bincount(owners, minlength=len(words))

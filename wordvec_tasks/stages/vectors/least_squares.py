@@ -30,6 +30,7 @@ def improve_rows(
 
     A stored cell has the weight 1 + `unit` * `extras[cell]`, and any other has 1. `fixed` has orthonormal columns, and
     `products` is `matrix @ fixed`, so only cells with an extra weight need a visit. Rows do not affect each other.
+    `rows` and `products` may be one array.
     """
     padded = aligned_zeros(len(fixed), -(-fixed.shape[1] // _LANES) * _LANES)
     padded[:, : fixed.shape[1]] = fixed
@@ -68,8 +69,8 @@ def _improve(
             solution[at], residual[at] = rows[row, at], products[row, at]
         floor = _SOLVED * _dot(residual, residual)
         _apply(weights[:heavy], targets, columns[:heavy], fixed, solution, image)
-        _add(residual, residual, -1, image)
-        _add(direction, residual, 0, residual)
+        _add(residual, residual, -1.0, image)
+        _add(direction, residual, 0.0, residual)
         error = _dot(residual, residual)
         for _ in range(steps):
             if error <= floor:
@@ -88,7 +89,7 @@ def _improve(
 def _apply(weights: Floats, targets: Floats, columns: Ids, fixed: Floats, vector: Floats, image: Floats) -> None:
     """`image = vector + fixed[columns].T @ (weights * (fixed[columns] @ vector - targets))`, four cells at a time."""
     width, last = len(vector), len(columns) - 1
-    _add(image, vector, 0, vector)
+    _add(image, vector, 0.0, vector)
     for cell in range(0, len(columns), 4):
         # Past the end of the row, its last cell is used again with no weight.
         a, b = columns[cell] * width, columns[min(cell + 1, last)] * width
@@ -118,15 +119,15 @@ def _pull(weights: Floats, targets: Floats, cell: int, sums: simd.Lanes) -> np.f
     return np.float32(weights[cell] * (simd.total(sums) - targets[cell]) if cell < len(weights) else 0)
 
 
-@inlined
+@kernel
 def _dot(first: Floats, second: Floats) -> float:
     sums = simd.zeros(first, _LANES)
     for at in range(0, len(first), _LANES):
         sums = simd.add_products(sums, simd.load(first, at, _LANES), simd.load(second, at, _LANES))
-    return float(simd.total(sums))
+    return np.float64(simd.total(sums))
 
 
-@inlined
+@kernel
 def _add(result: Floats, base: Floats, factor: float, addend: Floats) -> None:
     """`result = base + factor * addend`."""
     for at in range(0, len(result), _LANES):

@@ -50,9 +50,14 @@ def gram(tall: Floats, workers: int | None) -> Doubles:
     return total
 
 
+def row_lengths(rows: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return lengths
+
+
 def unit_rows(rows: Floats) -> Floats:
     """Scale each row to length 1, in place. A row of zeros stays."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    lengths = row_lengths(rows)
     rows /= np.where(lengths > 0, lengths, 1)[:, None]
     return rows
 

@@ -15,14 +15,15 @@ from wordvec_tasks.stages.vectors.products import sparse_times, tall_times, unit
 from wordvec_tasks.stages.vectors.settings import VectorSettings
 from wordvec_tasks.stages.vectors.svd import GRAM_NOISE, principal_axes, spectrum, truncated_svd
 
-_SWEEPS = 1
+_ROUND_TRIPS = 2
+"""One fewer than the plain SVD takes, since the least squares carry its work on."""
 _STEPS = 3
-_EXTRA_WEIGHT = 5
+_EXTRA_WEIGHT = 8
 _LIGHT_UP_TO = 0.5
 _HEAVIEST_FROM = 100
 _LEVELS = 25
 """A cell's extra weight is kept in one byte, as this many times the root of its count."""
-_WHITENING = 0.6
+_WHITENING = 0.5
 _WHITENING_WEIGHTS = 0.7
 _CELLS_PER_JOB = 200_000
 
@@ -33,25 +34,22 @@ def refined_vectors(
     """Unit vectors from a weighted factorisation of `matrix`, which has the same cells as `counts`."""
     extras = csr_array((_extras(counts, workers), matrix.indices, matrix.indptr), matrix.shape)
     transposed, transposed_extras = spread(lambda cells: cells.T.tocsr(), [matrix, extras], workers)
-    by_word, by_context = (matrix, extras.data), (transposed, transposed_extras.data)
+    flipped_extras, unit = transposed_extras.data, settings.refinement * _EXTRA_WEIGHT / _LEVELS
     del transposed_extras
-    fixed, values = truncated_svd(matrix, settings.dimensions, 0, seeds, workers, transposed)
+    words, values = truncated_svd(matrix, settings.dimensions, 0, seeds, workers, transposed, _ROUND_TRIPS)
     if len(values) < settings.dimensions:
         # The SVD holds the whole matrix, so no weights could improve the fit.
-        return unit_rows(fixed * (values**settings.exponent).astype(np.float32))
+        return unit_rows(words * (values**settings.exponent).astype(np.float32))
 
-    unit, solved = settings.refinement * _EXTRA_WEIGHT / _LEVELS, None
-    for side in [by_context, by_word] * _SWEEPS:
-        if solved is not None:
-            # The sides change roles, and the new fixed side hands its scale to the other.
-            values, axes = spectrum(solved, workers)
-            values = np.maximum(values, GRAM_NOISE * values[0])
-            fixed, solved = tall_times(solved, axes / values, workers), tall_times(fixed, axes * values, workers)
-        products = sparse_times(side[0], fixed, workers)
-        solved = products if solved is None else solved
-        improve_rows(solved, products, *side, unit, fixed, _STEPS, workers)
-    assert solved is not None
-    vectors = principal_axes(solved, settings.dimensions, settings.exponent, workers)[0]
+    contexts = sparse_times(transposed, words, workers)
+    improve_rows(contexts, contexts, transposed, flipped_extras, unit, words, _STEPS, workers)
+    del transposed, flipped_extras
+    # The fixed side must be orthonormal, so the contexts hand their scale to the words.
+    values, axes = spectrum(contexts, workers)
+    values = np.maximum(values, GRAM_NOISE * values[0])
+    contexts, words = tall_times(contexts, axes / values, workers), tall_times(words, axes * values, workers)
+    improve_rows(words, sparse_times(matrix, contexts, workers), matrix, extras.data, unit, contexts, _STEPS, workers)
+    vectors = principal_axes(words, settings.dimensions, settings.exponent, workers)[0]
     return _evened(unit_rows(vectors), np.diff(matrix.indptr), workers)
 
 

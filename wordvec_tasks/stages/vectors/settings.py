@@ -16,7 +16,8 @@ class VectorSettings(Section):
     smoothing: float = Field(default=0.75, gt=0, le=1)
     """The power that context counts are raised to. Below 1 it damps the pull of rare contexts."""
     damping: float = Field(default=0.6, ge=0, le=1)
-    """Each context's column is divided by its length to this power, so that frequent contexts do not fill the SVD."""
+    """Each context's column is divided by its length to this power, so that frequent contexts do not fill the SVD.
+    Under `refinement`, a half to a quarter of it is used, less for a larger corpus."""
     evidence: float = Field(default=50, ge=0)
     """A context seen with this many distinct words gets half its weight. Else one-off words crowd neighbour lists."""
     exponent: float = Field(default=0.45, ge=0, le=1)

@@ -9,9 +9,10 @@ from scipy.sparse import csr_array, diags_array
 
 from wordvec_tasks.compute.arrays import Doubles, Floats, Longs
 from wordvec_tasks.compute.threads import spread
+from wordvec_tasks.stages.vectors.endings import add_endings
 from wordvec_tasks.stages.vectors.guessing import Guesser
 from wordvec_tasks.stages.vectors.ngrams import Hashes, ngrams_of, word_hashes
-from wordvec_tasks.stages.vectors.products import PANEL, sparse_times, unit_rows
+from wordvec_tasks.stages.vectors.products import PANEL, row_lengths, sparse_times, unit_rows
 
 _RIDGE = 3
 _STEPS = 6
@@ -19,7 +20,8 @@ _RARITY = 0.15
 """An n-gram's feature is the number of its occurrences in the vocabulary to minus this power."""
 _HALF_TRUSTED = 60
 """A word with this many distinct contexts gets half its weight in the fit."""
-_LEAST_WEIGHT, _RARE_WEIGHT, _HALF_RARE = 0.8, 2.0, 1000
+_LEAST_WEIGHT, _RARE_WEIGHT, _HALF_RARE = 0.15, 2.2, 1700
+_ENDING_WEIGHT = 1.6
 
 # The rest of the vectors' size is left for the rotation.
 _SHARE_OF_VECTORS = 0.8
@@ -33,6 +35,8 @@ class Spellings:
 
     features: csr_array
     """A row for each word, of length 1 or 0, and a column for each group. Groups in more words come first."""
+    lengths: Floats
+    """What each row of `features` was divided by."""
     shared: int
     """The number of groups that occur more than once."""
     hashes: Hashes
@@ -52,13 +56,12 @@ class Spellings:
         order = np.argsort(-uses[firsts], kind="stable")
         firsts, groups, sizes = firsts[order], np.argsort(order)[groups], sizes[order]
 
-        rarities, columns = uses[firsts] ** -_RARITY, groups[ngrams]
-        values = (rarities / np.sqrt(sizes))[columns]
-        features = csr_array((values, (owners, columns)), (len(words), len(firsts)))
+        shares, columns = (uses[firsts] ** -_RARITY / np.sqrt(sizes)).astype(np.float32), groups[ngrams]
+        features = csr_array((shares[columns], (owners, columns)), (len(words), len(firsts)))
         lengths = np.sqrt(features.power(2).sum(axis=1))
         features.data /= np.repeat(lengths, np.diff(features.indptr))
-        shares = (rarities / np.sqrt(sizes)).astype(np.float32)
-        return cls(features.astype(np.float32), int(np.count_nonzero(uses[firsts] > 1)), hashes, groups, shares)
+        shared = int(np.count_nonzero(uses[firsts] > 1))
+        return cls(features, lengths, shared, hashes, groups, shares)
 
 
 def add_subwords(
@@ -69,17 +72,26 @@ def add_subwords(
     `contexts` is each word's number of distinct contexts. The fewer it has, the more it takes from its spelling.
     """
     units, placed = unit_rows(vectors.copy()), np.asarray(vectors.any(axis=1))
-    spellings = Spellings.of(
-        [word if used and _is_spelled(word) else "" for word, used in zip(words, placed, strict=True)]
-    )
+    words = [word if used and _is_spelled(word) else "" for word, used in zip(words, placed, strict=True)]
+    spellings = Spellings.of(words)
     coefficients = _ridge(spellings.features, units, contexts / (contexts + _HALF_TRUSTED), workers)
+    weights = (strength * spelling_weights(contexts)).astype(np.float32)
     if strength:
-        weights = strength * (_LEAST_WEIGHT + _RARE_WEIGHT * _HALF_RARE / (_HALF_RARE + contexts))
-        shared = csr_array(diags_array(weights.astype(np.float32)) @ spellings.features[:, : spellings.shared])
-        units += sparse_times(shared, coefficients[: spellings.shared], workers)
-        vectors = unit_rows(units)
-    length = float(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).sum() / max(placed.sum(), 1))
-    return vectors, _guesser(spellings, coefficients, length, max(_SHARE_OF_VECTORS * vectors.nbytes, _LEAST_BYTES))
+        shared = csr_array(diags_array(weights) @ spellings.features[:, : spellings.shared])
+        vectors = sparse_times(shared, coefficients[: spellings.shared], workers) + units
+        add_endings(vectors, units, words, strength * _ENDING_WEIGHT)
+        weights *= _inverse(row_lengths(vectors) * spellings.lengths)
+        unit_rows(vectors)
+    length = float(row_lengths(vectors).sum() / max(placed.sum(), 1))
+    return vectors, _guesser(spellings, coefficients, weights, length)
+
+
+def spelling_weights(contexts: Longs) -> Doubles:
+    return _LEAST_WEIGHT + _RARE_WEIGHT / (1 + np.square(contexts / _HALF_RARE))
+
+
+def _inverse(lengths: Floats) -> Floats:
+    return (lengths > 0) / np.where(lengths > 0, lengths, 1)
 
 
 def _is_spelled(word: str) -> bool:
@@ -116,8 +128,9 @@ def _ridge(features: csr_array, targets: Floats, trust: Doubles, workers: int | 
     return coefficients
 
 
-def _guesser(spellings: Spellings, coefficients: Floats, length: float, most_bytes: float) -> Guesser:
+def _guesser(spellings: Spellings, coefficients: Floats, weights: Floats, length: float) -> Guesser:
     """One byte for each number, and as many groups as fit."""
+    most_bytes = max(_SHARE_OF_VECTORS * 4 * len(weights) * coefficients.shape[1] - weights.nbytes, _LEAST_BYTES)
     costs = _BYTES_PER_NGRAM * np.bincount(spellings.groups) + coefficients.shape[1] + 4
     rows = int(np.searchsorted(np.cumsum(costs), most_bytes))
     table, kept = coefficients[:rows], spellings.groups < rows
@@ -125,4 +138,5 @@ def _guesser(spellings: Spellings, coefficients: Floats, length: float, most_byt
     table /= np.where(steps > 0, steps, 1)[:, None]
     quantised = np.rint(table, out=table).astype(np.int8)
     scales = steps * spellings.shares[:rows]
-    return Guesser(spellings.hashes[kept], spellings.groups[kept].astype(np.int32), quantised, scales, length)
+    groups = spellings.groups[kept].astype(np.int32)
+    return Guesser(spellings.hashes[kept], groups, quantised, scales, spellings.shared, weights, length)

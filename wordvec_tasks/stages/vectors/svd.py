@@ -10,7 +10,6 @@ from wordvec_tasks.stages.vectors.products import PANEL, column_lengths, gram, s
 
 _EXACT_UP_TO = 1000
 _MIN_OVERSAMPLING = 16
-_ROUND_TRIPS = 3
 _START_NOISE = 0.1
 
 # Singular values below these shares of the largest are rounding noise: of float32 cells, and of their squares.
@@ -25,6 +24,7 @@ def truncated_svd(
     seed: int | Hashes = 0,
     workers: int | None = None,
     transposed: csr_array | None = None,
+    round_trips: int = 3,
 ) -> tuple[Floats, Doubles]:
     """U · S ** `exponent`, and the descending S: `rank` of them, or as many as the float32 matrix has.
 
@@ -33,7 +33,9 @@ def truncated_svd(
     with single_threaded_blas():
         if max(matrix.shape) <= max(_EXACT_UP_TO, 2 * rank):
             return _exact(matrix, rank, exponent)
-        basis = _leading_subspace(matrix, matrix.T.tocsr() if transposed is None else transposed, rank, seed, workers)
+        transposed = matrix.T.tocsr() if transposed is None else transposed
+        basis = _leading_subspace(matrix, transposed, rank, round_trips, seed, workers)
+        del transposed
         return principal_axes(sparse_times(matrix, basis, workers), rank, exponent, workers)
 
 
@@ -56,7 +58,7 @@ def _exact(matrix: csr_array, rank: int, exponent: float) -> tuple[Floats, Doubl
 
 
 def _leading_subspace(
-    matrix: csr_array, transposed: csr_array, rank: int, seed: int | Hashes, workers: int | None
+    matrix: csr_array, transposed: csr_array, rank: int, round_trips: int, seed: int | Hashes, workers: int | None
 ) -> Floats:
     """An orthonormal basis near the leading right singular vectors, by shifted subspace iteration."""
     width, lengths = -(-(rank + _MIN_OVERSAMPLING) // PANEL) * PANEL, column_lengths(matrix, workers)
@@ -65,7 +67,7 @@ def _leading_subspace(
     else:
         basis = _start(lengths, width, seed)
     shift = 0.0
-    for _ in range(_ROUND_TRIPS):
+    for _ in range(round_trips):
         image = sparse_times(transposed, sparse_times(matrix, basis, workers), workers)
         # Lowering every eigenvalue by half the least one wanted widens the gap to the unwanted ones.
         basis *= np.float32(shift)

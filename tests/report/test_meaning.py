@@ -1,6 +1,7 @@
 """Changes of meaning are planted in real text: the docstrings of NumPy and pandas."""
 
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -38,9 +39,10 @@ def resampled(texts):
     return [texts[at] for at in np.random.default_rng(0).integers(len(texts), size=len(texts))]
 
 
-def with_vectors(model, vectors):
+def with_vectors(model, vectors, rotation=None):
     names = "words", "word_to_id", "counts", "is_word"
-    return SimpleNamespace(**{name: getattr(model, name) for name in names}, vectors=vectors.astype(np.float32))
+    changed = {"vectors": vectors.astype(np.float32), "guesser": replace(model.guesser, rotation=rotation)}
+    return SimpleNamespace(**{name: getattr(model, name) for name in names}, **changed)
 
 
 @pytest.mark.parametrize(("first", "second"), SWAPS)
@@ -77,9 +79,19 @@ def test_one_percent_more_text_reports_almost_nothing(texts, original):
 
 
 def test_a_rotation_moves_nothing(original):
-    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(100, 100)))[0]
-    meanings = compare_meanings(original, with_vectors(original, original.vectors @ rotation))
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(100, 100)))[0].astype(np.float32)
+    meanings = compare_meanings(original, with_vectors(original, original.vectors @ rotation, rotation))
     assert (meanings.moved, meanings.median_distance) == ([], 0)
+
+
+def test_a_rotation_changes_no_finding(texts, original):
+    other = rewritten(texts, {"axis": "dtype", "dtype": "axis"})
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(100, 100)))[0].astype(np.float32)
+    rotated = with_vectors(other, other.vectors @ rotation, rotation)
+    found, expected = (
+        {move.word: move.distance for move in compare_meanings(original, new).moved} for new in (rotated, other)
+    )
+    assert found == pytest.approx(expected, abs=0.002) and {"axis", "dtype"} <= found.keys()
 
 
 def test_zero_and_garbled_vectors_are_left_out(original):

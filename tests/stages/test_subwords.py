@@ -75,7 +75,8 @@ def test_the_hashes_that_releases_store_never_change():
 
 @pytest.mark.parametrize("width", [3, 70])
 def test_vectors_and_guesses_equal_a_dense_ridge_regression(width):
-    words = "walk walks walked talked talking a banana bananas 中国 国家 家 中国人 t恤 b52 b53 walk2".split()
+    words = ["walk", "walks", "walked", "talked", "talking", "a", "banana", "bananas", "b52", "b53", "walk2"]
+    words += ["中国", "国家", "家", "中国人", "t恤"]
     unknown = ["walking", "ana", "国人", "talk99"]
     random = np.random.default_rng(0)
     vectors, contexts = random.normal(size=(len(words), width)).astype(np.float32), random.integers(1, 9000, len(words))

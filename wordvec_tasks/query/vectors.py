@@ -33,7 +33,7 @@ class Vectors(Words):
         """
         if (id := self._id_or_guess(word, guess)) is not None:
             return np.array(self.vectors[id])
-        if (guesser := self._guesser) is None:
+        if (guesser := self.guesser) is None:
             raise ReleaseError(
                 f"{word!r} has no id, and release {self.id} cannot guess its vector because it has no subwords. "
                 "Releases of wordvec 0.1.0 and those with vectors.subwords = 0 have none; build a new one"
@@ -56,7 +56,7 @@ class Vectors(Words):
 
         ids = {word: id for word, id in self.word_to_id.items() if id >= self.first_word}
         rules = self.manifest.settings["preprocess"]
-        return Embedder(self.id, ids, self.counts, self.vectors, self._guesser, rules, self.lexicon)
+        return Embedder(self.id, ids, self.counts, self.vectors, self.guesser, rules, self.lexicon)
 
     def _id_or_guess(self, word: str, guess: bool) -> int | None:
         """The word's id, or None if its vector is to be guessed."""
@@ -80,7 +80,7 @@ class Vectors(Words):
         return unit(vector)
 
     @cached_property
-    def _guesser(self) -> "Guesser | None":
+    def guesser(self) -> "Guesser | None":
         from wordvec_tasks.stages.vectors.guessing import Guesser
 
         if not self.reader.has(SUBWORDS):

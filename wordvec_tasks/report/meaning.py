@@ -1,11 +1,13 @@
 """Words whose meaning moved further than chance moves words of their frequency."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from wordvec_tasks.compute.arrays import Doubles, Floats, Longs
 from wordvec_tasks.compute.blas import single_threaded_blas
+from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.query.model import Model
 from wordvec_tasks.report.frequency import leaders, shared_ids
 
@@ -108,8 +110,10 @@ def unit_rows(rows: Floats) -> Floats:
 
 def _from_contexts(model: Model, ids: Longs) -> Floats:
     """Unit vectors without their subwords. A word's spelling never changes, so it would hide a change of meaning."""
-    guesser = model.guesser
-    return unit_rows(guesser.without_spelling(model.vectors, model.words, ids) if guesser else model.vectors[ids])
+    with suppress(ReleaseError), np.errstate(all="ignore"), single_threaded_blas():
+        if model.guesser:
+            return unit_rows(model.guesser.without_spelling(model.vectors, model.words, ids))
+    return unit_rows(model.vectors[ids])
 
 
 def _on_principal_axes(units: Floats) -> Floats:

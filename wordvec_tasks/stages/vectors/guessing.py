@@ -52,7 +52,10 @@ class Guesser:
 
     def without_spelling(self, vectors: Floats, words: Sequence[str], ids: Longs) -> Floats:
         """The `vectors` of these `ids`, less what their n-grams added: what their contexts say."""
-        return vectors[ids] - self.weights[ids, None] * self._sums([words[id] for id in ids.tolist()], self.shared)
+        rows, sums = vectors[ids], self._sums([words[id] for id in ids.tolist()], self.shared)
+        sums *= (self.weights[ids] * rows.any(axis=1))[:, None]
+        rows -= sums
+        return rows
 
     def _sums(self, words: Sequence[str], rows_used: int) -> Floats:
         sums = np.zeros((len(words), self.table.shape[1]), np.float32)

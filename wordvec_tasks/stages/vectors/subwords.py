@@ -14,14 +14,15 @@ from wordvec_tasks.stages.vectors.guessing import Guesser
 from wordvec_tasks.stages.vectors.ngrams import Hashes, ngrams_of, word_hashes
 from wordvec_tasks.stages.vectors.products import PANEL, row_lengths, sparse_times, unit_rows
 
-_RIDGE = 3
+_RIDGE = 2
 _STEPS = 6
-_RARITY = 0.15
+_RARITY = 0.22
 """An n-gram's feature is the number of its occurrences in the vocabulary to minus this power."""
 _HALF_TRUSTED = 60
 """A word with this many distinct contexts gets half its weight in the fit."""
-_LEAST_WEIGHT, _RARE_WEIGHT, _HALF_RARE = 0.15, 2.2, 1700
-_ENDING_WEIGHT = 1.6
+# The weight of spelling is the first of these, plus up to the second: half of it for a word with that many contexts.
+_LEAST_WEIGHT, _RARE_WEIGHT, _HALF_RARE = 0.5, 2.0, 1000
+_ENDING_WEIGHT = 1.8
 
 # The rest of the vectors' size is left for the rotation.
 _SHARE_OF_VECTORS = 0.8
@@ -80,18 +81,15 @@ def add_subwords(
         shared = csr_array(diags_array(weights) @ spellings.features[:, : spellings.shared])
         vectors = sparse_times(shared, coefficients[: spellings.shared], workers) + units
         add_endings(vectors, units, words, strength * _ENDING_WEIGHT)
-        weights *= _inverse(row_lengths(vectors) * spellings.lengths)
+        weights /= np.where(spellings.lengths > 0, row_lengths(vectors) * spellings.lengths, np.inf)
         unit_rows(vectors)
     length = float(row_lengths(vectors).sum() / max(placed.sum(), 1))
     return vectors, _guesser(spellings, coefficients, weights, length)
 
 
 def spelling_weights(contexts: Longs) -> Doubles:
-    return _LEAST_WEIGHT + _RARE_WEIGHT / (1 + np.square(contexts / _HALF_RARE))
-
-
-def _inverse(lengths: Floats) -> Floats:
-    return (lengths > 0) / np.where(lengths > 0, lengths, 1)
+    weights: Doubles = _LEAST_WEIGHT + _RARE_WEIGHT / (1 + np.square(contexts / _HALF_RARE))
+    return weights
 
 
 def _is_spelled(word: str) -> bool:

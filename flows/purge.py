@@ -32,7 +32,7 @@ def purge(workspace: Workspace, policies: Policies, keep: int | None, mirror: bo
     reasons = older_releases(workspace, collected, policies.extend)
     # Nothing tells which runs made the releases of version 0.1.0, so the history waits until those are gone.
     if not statuses_of_format_1(workspace):
-        reasons += scrub_history(workspace, [run for _, run in noted_runs(workspace)])
+        reasons += scrub_history(workspace, [run for id, run in noted_runs(workspace) if id in collected.kept])
     remove_pickled_errors()
 
     pruned = failure = None

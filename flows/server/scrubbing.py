@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from wordvec_tasks.release.paths import Workspace
-from wordvec_tasks.store.files import TEMPORARY, remove
+from wordvec_tasks.store.files import remove
 
 from .local import DATABASE, LOG_FILE
 
@@ -47,7 +47,7 @@ _PICKLED_ERROR = re.compile(rb"\x80.\x95.{8}\x8c.wordvec_(?:flows|tasks)\.[\w.]+
 def scrub_history(workspace: Workspace, spared: Collection[str]) -> list[str]:
     """Of each run that has ended, but the `spared` ones, keep only its times and states. Returns why it could not."""
     home = workspace.history
-    for leftover in [*home.glob("damaged-*"), *home.glob(f"{TEMPORARY}*")]:
+    for leftover in home.glob("damaged-*"):
         remove(leftover)
     with suppress(FileNotFoundError):
         os.truncate(home / LOG_FILE, 0)

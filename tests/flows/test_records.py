@@ -93,9 +93,14 @@ def test_the_own_server_keeps_every_record_and_leaves_no_process(wordvec, tmp_pa
     done = wordvec("run", "a.txt", "--set", "skipgram.epochs=120", "--json", env=dead_proxy)
     assert (done.returncode, done.stderr) == (0, "")
     assert processes_in(tmp_path) == []
-    tasks = sum(stage["built"] for stage in json.loads(done.stdout)["stages"].values()) + len(["list", "publish"])
+    built, cached = (
+        sum(stage[key] for stage in json.loads(done.stdout)["stages"].values()) for key in ("built", "cached")
+    )
     workspace = tmp_path / "artifacts"
-    assert history(workspace, "select state_name, count(*) from task_run group by 1") == [("Completed", tasks)]
+    assert history(workspace, "select state_name, count(*) from task_run group by 1") == [
+        ("Cached", cached),
+        ("Completed", built + len(["list", "publish"])),
+    ]
     assert history(workspace, "select name, state_name from flow_run") == [("refresh a.txt", "Completed")]
     # The telemetry service writes its session id before it sends anything.
     assert history(workspace, "select * from configuration where key = 'TELEMETRY_SESSION'") == []

@@ -34,7 +34,7 @@ def own_downloads(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def s3(monkeypatch):
+def s3(monkeypatch, tmp_path):
     moto = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     moto.start()
     endpoint = f"http://127.0.0.1:{moto.get_host_and_port()[1]}"
@@ -43,7 +43,8 @@ def s3(monkeypatch):
         monkeypatch.setenv(f"AWS_{name}", value)
     fsspec.get_filesystem_class("s3").clear_instance_cache()
     boto3.Session().client("s3", endpoint_url=endpoint).create_bucket(Bucket="mirror")
-    yield "s3://mirror/corpus"
+    # All of moto's servers in one process share their buckets.
+    yield f"s3://mirror/{tmp_path.name}"
     moto.stop()
 
 

@@ -15,6 +15,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
+import naive
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -82,8 +83,13 @@ def test_one_run_and_gc_leave_no_trace_of_a_deleted_document(wordvec, tmp_path, 
         (tmp_path / "in").mkdir()
         (tmp_path / "in/ticket.txt").write_text(TICKET)
         (tmp_path / "in/a.txt").write_text(SONG)
-        wordvec("init", "in", "--set=publish.to=mirror", "--set=publish.include=documents,tokens")
+        exports = (
+            "--set=publish.exports.word2vec=out/vectors.txt",
+            "--set=publish.exports.synonyms-review=out/review.csv",
+        )
+        wordvec("init", "in", "--set=publish.to=mirror", "--set=publish.include=documents,tokens", *exports)
         assert wordvec("run").returncode == 0
+        assert "vectors.txt" in traces(tmp_path / "out")
         (tmp_path / "in/a.txt").unlink()
         assert "held" in wordvec("run").stdout
         (tmp_path / "in/a.txt").write_text(SONG)
@@ -125,6 +131,7 @@ def test_gc_says_what_keeps_an_older_release(run, workspace, own_homes):
     with pytest.raises(HeldBackError) as held:
         run("You say hello.", settings)
     assert f"because the newer {held.value.outcome.release} was held" in why_incomplete(workspace)
+    assert "was held. Run again" in why_incomplete(workspace, keep=0)
     new = run(SONG, settings | NO_CHECKS).release
     assert "Use --keep 1" in why_incomplete(workspace, keep=None)
     reader = open_release(workspace.root, old)
@@ -147,6 +154,31 @@ def test_text_that_only_a_held_release_or_a_skipped_file_had_goes_too(run, works
     (workspace.store.scratch / "left-by-a-killed-run").write_text(TICKET)
     assert run(SONG, settings).release == first
     assert (why_incomplete(workspace), traces(workspace.root)) == ("", [])
+
+
+def test_the_store_keeps_nothing_that_only_the_old_corpus_needed(build, workspace, small_shards, own_homes):
+    """Ids are text too, though no search for a word finds them."""
+    lines, settings = naive.zipf_text(0, 300, words=40).splitlines(True), {"vocabulary.extend": "latest"}
+    old = build("".join([*lines[:100], TICKET, *lines[100:]]), settings).manifest
+    before = {path.name for path in workspace.store.objects.iterdir()}
+    new = build("".join(lines), settings).manifest
+    assert len(new.parts("corpus")) > 2
+    assert why_incomplete(workspace) == ""
+    after = {path.name for path in workspace.store.objects.iterdir()}
+    assert traces(workspace.root) == []
+    assert not any(old.sources[0]["sha256"] in memo.read_text() for memo in workspace.store.memos.iterdir())
+    shutil.rmtree(workspace.store.root)
+    assert build(overrides=settings).id == new.id
+    assert before & after <= {path.name for path in workspace.store.objects.iterdir()}
+
+
+def test_a_mirror_gets_a_manifest_that_was_written_again(run, workspace, tmp_path, own_homes):
+    settings = {"ingest.on_error": "skip", "publish.to": tmp_path / "mirror", "vectors.dimensions": 2}
+    first = run({"a.txt": SONG, f"{NAME}.json": "{broken"}, settings).release
+    assert traces(tmp_path / "mirror")
+    (tmp_path / f"in/{NAME}.json").unlink()
+    assert run(overrides=settings).release == first
+    assert (why_incomplete(workspace), traces(tmp_path)) == ("", [])
 
 
 def test_a_history_that_cannot_be_cleaned_is_reported(run, workspace, own_homes):

@@ -51,8 +51,15 @@ def mirror_latest(workspace: Workspace, url: str, include: Collection[str] = (),
     claim(workspace, mirror, take_over)
     sent, there = Sent.to(mirror, workspace), _stamps(mirror)
     needed = _files_of(latest, include)
-    changed = {name for name in needed if name not in there or there[name] != sent.stamps.get(name)}
-    uploads = {name: _checked(latest, needed[name]) for name in needed if name in changed}
+
+    def is_current(name: str) -> bool:
+        if name not in there:
+            return False
+        # A run may write a release's manifest and report again.
+        is_same = name.startswith(OBJECTS) or mirror.get(name) == _checked(latest, needed[name]).read_bytes()
+        return is_same and there[name] == sent.stamps.get(name)
+
+    uploads = {name: _checked(latest, needed[name]) for name in needed if not is_current(name)}
     # An older file that is gone may have been removed on purpose.
     damaged = {name for name, stamp in sent.stamps.items() if stamp == DAMAGED or there.get(name, stamp) != stamp}
     uploads = _replacements(workspace, damaged - set(needed), include) | uploads

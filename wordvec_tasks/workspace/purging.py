@@ -67,10 +67,10 @@ def older_releases(workspace: Workspace, collected: Collected, extended: str | N
             continue
         if id == latest:
             why = "rolled back" if newest in history.rolled_back else "held"
-            reasons.append(
-                f"Release {id} is still latest, because the newer {newest} was {why}. "
-                f"Accept that one with `wordvec promote {newest}`, or fix the corpus and run again."
-            )
+            advice = "Run again, and accept the new release if it is held."
+            if newest in collected.kept:
+                advice = f"Accept that one with `wordvec promote {newest}`, or fix the corpus and run again."
+            reasons.append(f"Release {id} is still latest, because the newer {newest} was {why}. {advice}")
         elif id in collected.in_use:
             reasons.append(f"A reader has release {id} open. Stop it, and run `gc` again.")
         elif extended and id.startswith(extended):

@@ -26,9 +26,10 @@ def last_made(workspace: Workspace) -> str | None:
 
 
 def forget_runs(workspace: Workspace, kept: Collection[str]) -> None:
-    """Forget the runs of all releases but these."""
+    """Forget the runs of all releases but these. The last run stays, to show whether those are older than it."""
     runs = noted_runs(workspace)
-    if len(left := [f"\n{release} {run}" for release, run in runs if release in kept]) < len(runs):
+    left = [f"\n{release} {run}" for release, run in runs if release in kept or run == runs[-1][1]]
+    if len(left) < len(runs):
         with replacing(_file(workspace)) as draft:
             draft.write_text("".join(left))
 

@@ -8,6 +8,7 @@ from watching import NO_CHECKS, built
 from wordvec_flows import reproduce
 from wordvec_flows.outcome import HeldBackError
 from wordvec_tasks import open_release
+from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.workspace.garbage import collect_garbage
 from wordvec_tasks.workspace.promoting import promote
@@ -89,3 +90,32 @@ def test_an_unchanged_rerun_keeps_its_id_and_builds_nothing_and_a_lost_ledger_lo
     assert run().release == second.release
     run("a a b c d e")
     assert open_release(workspace.root).words == ["UNK", "a", "b", "c", "d", "e"]
+
+
+def test_after_a_fresh_start_the_old_ledger_stays_out_even_when_it_fits_again(words):
+    words("a a a b b apple", EXTEND)
+    words("a a a b b apple pear")
+    assert words("a a a b b zebra", {"vocabulary.extend": "none"})[3] == "zebra"
+    words("a a a b b b")
+    assert words("a a a b b apple zebra") == ["UNK", "a", "b", "zebra", "apple"]
+
+
+def test_a_run_without_a_vocabulary_works_in_a_workspace_that_continues(run):
+    run("a a b", EXTEND, only=["vocabulary"])
+    assert "lacks stages" in run("a a b c", only=["preprocess"]).held
+
+
+def test_a_feed_of_ever_new_nonsense_uses_up_only_so_many_ids(run, words, monkeypatch):
+    monkeypatch.setattr("wordvec_tasks.workspace.publishing._MOST_HELD_IDS", 0)
+    settings, text = EXTEND | {"vocabulary.size": 11}, "a b c " * 200
+    words(text, settings)
+    for night in range(5):
+        with pytest.raises(ReleaseError, match="is held" if night < 2 else "is not kept"):
+            words(" ".join(f"x{night}y{n}" for n in range(600)), settings)
+    assert len(words(text + "d", settings)) == 4 + 2 * 10 + 1
+
+
+def test_without_retiring_a_full_vocabulary_never_changes(words):
+    settings = EXTEND | NO_CHECKS | {"vocabulary.size": 4, "vocabulary.retire": False}
+    words("a a b", settings)
+    assert words("c c c d d e b", settings) == ["UNK", "a", "b", "c"]

@@ -5,10 +5,12 @@ import tarfile
 from pathlib import Path
 from typing import Annotated
 
+import pyarrow as pa
 import pytest
 from watching import NO_CHECKS, whole_latest
 
-from wordvec_tasks import Settings, diff, open_release
+from wordvec_tasks import Settings, build_vocabulary, diff, open_release
+from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.core.section import Formerly, Section
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.settings.load import all_fields, dotted
@@ -83,3 +85,16 @@ def test_a_setting_that_an_old_manifest_lacks_means_the_old_behaviour(workspace)
         added: Annotated[int, Formerly(0)] = 3
 
     assert (Later().added, Later.recorded({"kept": 2}).added, Later.recorded({"added": 5}).added) == (3, 0, 5)
+
+
+def test_a_release_that_was_rolled_back_does_not_become_the_next_rollbacks_target(rolled_back):
+    status = rolled_back.status_file(rolled_back.latest_id())
+    status.write_text(json.dumps(json.loads(status.read_text()) | {"published": 4e9}))
+    with pytest.raises(ReleaseError, match="no release was published before"):
+        resolve(rolled_back, "previous")
+
+
+def test_a_release_of_format_1_keeps_its_word_list_when_it_is_rebuilt(workspace):
+    old = open_release(workspace)
+    table = build_vocabulary(pa.table({"word": ["hello", "odd"], "count": [2, 1]}), old.settings.vocabulary, old.words)
+    assert table["word"].to_pylist() == [*old.words, "odd"]

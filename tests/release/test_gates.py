@@ -8,6 +8,7 @@ from wordvec_flows.outcome import HeldBackError
 from wordvec_tasks import open_release
 from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.workspace.gates import baseline_of
 from wordvec_tasks.workspace.history import History
 from wordvec_tasks.workspace.promoting import promote
 
@@ -174,3 +175,28 @@ def test_nothing_passes_unchecked_when_latest_is_beyond_mending(run, tmp_path):
         overwrite(manifest, b"x")
     with pytest.raises(HeldBackError, match="damaged"):
         run(TRUNCATED)
+
+
+def test_new_stop_words_in_the_same_file_are_no_loss(run, tmp_path):
+    settings = {"preprocess.stopwords": tmp_path / "stop.txt"}
+    for stopwords, more in (1, ""), (15, ""), (15, "w20 w21"):
+        (tmp_path / "stop.txt").write_text("".join(f"w{59 - n if stopwords == 1 else n}\n" for n in range(stopwords)))
+        assert run(TEXT + more, settings, only=["vocabulary"]).held is None
+
+
+def test_a_kill_before_the_log_is_written_loses_no_baseline(run, tmp_path):
+    lines, log = TEXT.splitlines(keepends=True), Workspace(tmp_path / "artifacts").log
+    run(TEXT, only=["vocabulary"])
+    before = log.read_bytes()
+    run("".join(lines[:60]), only=["vocabulary"])
+    log.write_bytes(before)
+    run("".join(lines[:58]), only=["vocabulary"])
+    with pytest.raises(HeldBackError, match="lost 60%"):
+        run("".join(lines[:40]), only=["vocabulary"])
+
+
+def test_the_figures_that_an_old_release_lacks_are_estimated(build):
+    release = build(TEXT, {"vocabulary.size": 40}, only=["vocabulary"])
+    exact = baseline_of(release)
+    del release.manifest.statistics["vocabulary"]["entropy"]
+    assert baseline_of(release)["entropy"] == pytest.approx(exact["entropy"], abs=0.05)

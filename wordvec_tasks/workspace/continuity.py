@@ -56,12 +56,12 @@ def find_parent(workspace: Workspace, settings: VocabularySettings) -> Parent | 
 
 
 def as_parent(release: Reader, store: Store) -> Parent:
-    files = {}
+    manifest, files = release.manifest, {}
     for key, name in (item for stage in STAGES for item in stage.files.items()):
         if name in release.manifest.files and name not in (COOCCURRENCE, NEIGHBORS):
             with suppress(ReleaseError):
                 files[key] = into_store(release, name, store)
-    return Parent(files, release.manifest.statistics, release.settings, in_text_order=in_text_order(release.manifest))
+    return Parent(files, manifest.statistics, release.settings, manifest.id, in_text_order(manifest))
 
 
 def into_store(release: Reader, name: str, store: Store) -> str:

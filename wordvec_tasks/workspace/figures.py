@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from wordvec_tasks.core.statistics import has_unk
 from wordvec_tasks.release.manifest import Manifest
+from wordvec_tasks.stages.graph import LEXICON
 from wordvec_tasks.store.keys import digest_of
 
 
@@ -32,10 +33,12 @@ class Figures(TypedDict, total=False):
 
 def figures_of(manifest: Manifest) -> Figures:
     statistics, settings = manifest.statistics, manifest.settings
-    places = dict.fromkeys(["sources", "exclude"])
+    places = dict.fromkeys(["sources", "exclude", "stopwords", "dictionary"])
     figures = Figures(
         corpus=digest_of([source["sha256"] for source in manifest.sources])[:16],
-        rules=digest_of([settings["ingest"] | places, settings["preprocess"]])[:16],
+        rules=digest_of([settings["ingest"] | places, settings["preprocess"] | places, manifest.files.get(LEXICON)])[
+            :16
+        ],
         bytes=sum(source["bytes"] for source in manifest.sources),
     )
     if "tokens" in statistics:

@@ -2,6 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
 
 from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.query.model import Model
@@ -34,6 +37,19 @@ def run_checks(release: Model, latest: Model | None, recent: Sequence[Figures], 
             passed = value <= limit if name.startswith("max_") else value >= limit
             checks.append(Check(name, value, limit, passed, f"{finding} (checks.{name} is {limit:g})"))
     return checks
+
+
+def baseline_of(latest: Model) -> Figures:
+    """Its figures. Those that version 0.1.0 did not record are estimated from its vocabulary."""
+    figures = figures_of(latest.manifest)
+    if "entropy" not in figures and (vocabulary := latest.manifest.statistics.get("vocabulary")):
+        with suppress(ReleaseError):
+            counts, tokens = latest.counts[latest.is_word & (latest.counts > 0)], figures["tokens"]
+            others = vocabulary["distinct_words"] - len(counts)
+            shares = np.append(counts, np.full(others, vocabulary["unknown_tokens"] / max(others, 1))) / tokens
+            figures["entropy"] = float(-(shares * np.log2(shares)).sum())
+            figures["one_off_rate"] = (int(np.count_nonzero(counts == 1)) + others) / tokens
+    return figures
 
 
 def _against_recent(now: Figures, recent: Sequence[Figures]) -> Iterator[Measured]:

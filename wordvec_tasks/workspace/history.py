@@ -13,8 +13,9 @@ from typing import Literal, NotRequired, TypedDict
 import orjson
 
 from wordvec_tasks.core.errors import ReleaseError
+from wordvec_tasks.release.manifest import read_manifest
 from wordvec_tasks.release.paths import LATEST, PREVIOUS, Workspace
-from wordvec_tasks.workspace.figures import Figures
+from wordvec_tasks.workspace.figures import Figures, figures_of
 from wordvec_tasks.workspace.status import statuses_of_format_1
 
 Action = Literal["published", "held", "rolled back"]
@@ -109,7 +110,11 @@ class History:
             self._saved = len(self.entries)
 
     def _add(self, id: str, action: Action, by: Actor, when: float | None = None) -> None:
-        self._apply(Entry(release=id, action=action, by=by, time=when or time.time()))
+        """An entry that the log lacks."""
+        entry = Entry(release=id, action=action, by=by, time=when or time.time())
+        with suppress(ReleaseError):
+            entry["figures"] = figures_of(read_manifest(self._workspace.releases / id))
+        self._apply(entry)
 
     def _apply(self, entry: Entry) -> None:
         id = entry["release"]
@@ -141,9 +146,8 @@ class History:
         """Version 0.1.0 had no log, but a time and two marks in each release's status."""
         for id, status in statuses_of_format_1(self._workspace):
             before = self.accepted[-1:]
-            self._add(
-                id, "held" if status["held"] and not status["rolled_back"] else "published", "run", status["published"]
-            )
+            was_latest = bool(before) if status["rolled_back"] else not status["held"]
+            self._add(id, "published" if was_latest else "held", "run", status["published"])
             if status["rolled_back"] and before:
                 self._add(before[0], "rolled back", "person", status["published"])
 

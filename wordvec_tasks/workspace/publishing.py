@@ -24,14 +24,16 @@ from wordvec_tasks.stages.pipeline import Pipeline
 from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 from wordvec_tasks.workspace.assembling import drafting, relink
 from wordvec_tasks.workspace.figures import figures_of
-from wordvec_tasks.workspace.gates import run_checks
+from wordvec_tasks.workspace.garbage import collect_garbage
+from wordvec_tasks.workspace.gates import baseline_of, run_checks
 from wordvec_tasks.workspace.history import History
-from wordvec_tasks.workspace.ledgers import ledger_of
+from wordvec_tasks.workspace.ledgers import enter_ids
 from wordvec_tasks.workspace.mending import keep_spares
 from wordvec_tasks.workspace.policies import Policies
 from wordvec_tasks.workspace.status import Status, read_status, write_note
 
 _NAMES_SHOWN = 3
+_MOST_HELD_IDS = 100_000
 
 
 @dataclass(frozen=True)
@@ -74,14 +76,16 @@ def publish_release(
     same_sources = previous is not None and not _known_spellings(workspace, previous).isdisjoint(sources)
     # Another corpus in a workspace that never continued is someone's trial, and no loss.
     compared = previous if same_sources or Policies.of(workspace).extend else None
-    recent = history.baselines(figures_of(compared.manifest)) if compared else []
+    recent = history.baselines(baseline_of(compared)) if compared else []
     checks = run_checks(release, compared, recent, settings.checks)
     if latest not in (None, id) and previous is None:
         checks.append(Check("latest_is_readable", 0, 1, False, f"The manifest of latest, {latest}, is damaged"))
     changes = without_old_words(diff(previous, release)) if previous and previous.id != id else None
 
-    if built.build.parent and id != latest:
-        ledger_of(workspace, release)
+    if (parent := built.build.parent) and VOCABULARY in built.files and id != latest:
+        if previous and not all(check.passed for check in checks):
+            _limit_wasted_ids(workspace, release, previous, checks, settings)
+        enter_ids(workspace, release, parent.id)
     if _must_write(workspace, manifest):
         with drafting(workspace, manifest) as draft:
             (draft / REPORT).write_text(render_report(release, None, checks, changes=changes), "utf-8")
@@ -99,6 +103,21 @@ def publish_release(
     extends = manifest.id_mapping["extends_previous"] if manifest.id_mapping else None
     changed = _sources_changed(changes.sources) if changes else ""
     return Verdict(id, checks, latest, held, extends, compared is not None, changed), changes
+
+
+def _limit_wasted_ids(
+    workspace: Workspace, held: Model, latest: Model, checks: list[Check], settings: Settings
+) -> None:
+    """Ids are never used again. A feed that sends new nonsense every hour would make every later release huge."""
+    ids_now, ids_then = (figures_of(release.manifest).get("ids", 0) for release in (held, latest))
+    earlier = History(workspace).release_ids()[-1]
+    if ids_now - ids_then > max(_MOST_HELD_IDS, 2 * settings.vocabulary.size) and earlier not in (latest.id, held.id):
+        if settings.publish.keep:
+            collect_garbage(workspace, settings.publish.keep, settings.vocabulary.extend)
+        raise ReleaseError(
+            f"{_objection(held, latest, checks, False)}. This release is not kept, since the held ones have used up "
+            f"many ids already. If the new corpus is right, accept it with `wordvec promote {earlier}` and run again"
+        )
 
 
 def _must_write(workspace: Workspace, manifest: Manifest) -> bool:

@@ -22,6 +22,7 @@ class Parent:
     """The digests of its undamaged single files, which are in the store, by their names in an artifact."""
     statistics: Statistics
     settings: Section
+    id: str = ""
     in_text_order: bool = True
     ledger: Callable[[], Ledger] | None = None
     """Reads the ids that its workspace has handed out."""

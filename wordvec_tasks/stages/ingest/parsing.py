@@ -99,8 +99,8 @@ def _undamaged(runs: Iterator[bytes], separator: bytes, reading: Reading) -> Ite
 
 
 def _rows(runs: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
-    def count(start: str) -> None:
+    def count() -> None:
         reading.dropped["long_token"] += 1
-        reading.note("", f"a token of over {limits.ROW_BYTES >> 11} KiB was dropped, which starts {start!r}")
+        reading.note("", f"a token of over {limits.ROW_BYTES >> 11} KiB was dropped")
 
     return cut_rows(runs, reading.name, count)

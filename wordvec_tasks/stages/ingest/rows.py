@@ -25,11 +25,11 @@ _BREAKS = [
 ]
 
 
-def cut_rows(runs: Iterable[bytes], name: str, on_long_token: Callable[[str], None] | None = None) -> Iterator[bytes]:
+def cut_rows(runs: Iterable[bytes], name: str, on_long_token: Callable[[], None] | None = None) -> Iterator[bytes]:
     """The same text with MORE wherever a document outgrows a row. The cuts depend on that document alone.
 
     A token that fills a row, such as an embedded image, is an error. With `on_long_token` it is dropped, and that
-    function is given its start.
+    function is called.
     """
     pending = bytearray()
     document_bytes, in_long_token = 0, False
@@ -43,13 +43,13 @@ def cut_rows(runs: Iterable[bytes], name: str, on_long_token: Callable[[str], No
                 document_bytes = 0
                 yield bytes(pending[:cut])
             elif not (cut := _best_cut(pending)) and (start := _long_token_start(pending)) is not None:
-                beginning = pending[start : start + 30].decode()
                 if not on_long_token:
+                    beginning = pending[start : start + 30].decode()
                     raise DataError(
                         f"{name} holds over {limits.ROW_BYTES >> 10} KiB with no white space, starting {beginning!r}. "
                         "That is too long for a token: remove it."
                     )
-                on_long_token(beginning)
+                on_long_token()
                 end = _TOKEN_END.search(pending, start)
                 in_long_token = not end
                 del pending[start : end.start() if end else None]

@@ -58,8 +58,13 @@ def build_vocabulary(
     earlier = pa.array(inherited or unk, pa.string())
     ids = ids_of(words, earlier, missing=-1).astype(np.int64)
     is_unk = (ids == 0) & bool(unk)
-    live = _choose(np.where(is_unk, 0, counts), ids >= 0, settings)
-    if not len(live):
+    stays = [] if settings.retire else inherited
+    live = (
+        _append(counts, ids >= 0, is_unk, len(stays) - stays.count(""), settings)
+        if stays
+        else _choose(np.where(is_unk, 0, counts), ids >= 0, settings)
+    )
+    if not (len(live) or stays):
         if settings.min_count == 1:
             raise DataError(f"every token is {settings.unk}; set vocabulary.unk to another spelling")
         raise DataError(f"no word occurs {settings.min_count} times or more; lower vocabulary.min_count")
@@ -70,13 +75,22 @@ def build_vocabulary(
         new = new[ids[new] < 0]
     ids[new] = max(len(earlier), len(ledger or ())) + np.arange(len(new))
 
-    size = max(len(earlier), int(ids[live].max()) + 1)
+    size = max(len(earlier), int(ids[live].max(initial=0)) + 1)
     totals, rows = np.zeros(size, np.int64), np.full(size, len(live))
+    kept = stays or unk
+    rows[: len(kept)] += 1 + np.arange(len(kept))
     totals[ids[live]], rows[ids[live]] = counts[live], np.arange(len(live))
     if unk:
-        totals[0], rows[0] = counts.sum() - totals.sum(), len(live) + 1
-    spellings = pa.chunked_array([*words.take(live).cast(pa.string()).chunks, ["", *unk]], pa.string())
+        totals[0] = counts.sum() - totals.sum()
+    spellings = pa.chunked_array([*words.take(live).cast(pa.string()).chunks, ["", *kept]], pa.string())
     return pa.table([np.arange(size, dtype=np.int32), spellings.take(rows), totals], schema=SCHEMA)
+
+
+def _append(counts: Longs, has_id: Flags, is_unk: Flags, taken: int, settings: VocabularySettings) -> Longs:
+    """The places of the words that have an id, and of the most frequent others as far as there is room."""
+    others = np.flatnonzero(~has_id & (counts >= settings.min_count))
+    room = max(settings.size - taken, 0) if settings.size else None
+    return np.append(np.flatnonzero(has_id & ~is_unk), others[np.argsort(-counts[others], kind="stable")][:room])
 
 
 def _choose(counts: Longs, has_id: Flags, settings: VocabularySettings) -> Longs:

@@ -1,8 +1,8 @@
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from wordvec_tasks.core.section import Section
+from wordvec_tasks.core.section import Formerly, Section
 
 AUTO, FRESH = "auto", "none"
 
@@ -21,6 +21,9 @@ class VocabularySettings(Section):
     `spelling` if the workspace continues or has a mirror."""
     unk: str = "UNK"
     """The word at id 0, which stands for every token outside the vocabulary. `""`: such tokens are removed."""
+    retire: Annotated[bool, Formerly(False)] = True
+    """Whether a word that left the corpus or became rare gives up its place. If not, a full vocabulary never changes,
+    and it spells words that were deleted."""
     extend: str = AUTO
     """`latest` or a release id: keep its ids, and keep the vectors comparable with its own. `none`: start afresh.
     `auto` is `latest` under `serve` or a deployment, and in a workspace that has continued before."""

@@ -79,7 +79,7 @@ def _statistics(word_counts: pa.Table, vocabulary: pa.Table, settings: Vocabular
     leaders = pc.select_k_unstable(missed, _LEFT_OUT_LISTED, [("count", "descending"), ("word", "ascending")])
     return {
         "size": len(vocabulary),
-        "retired": int(np.count_nonzero(by_id == 0)),
+        "retired": vocabulary["word"].to_pylist().count(""),
         "unk": settings.unk,
         "mapping": digest_of(vocabulary["word"].to_pylist()),
         "distinct_words": len(word_counts),

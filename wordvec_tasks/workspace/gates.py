@@ -64,7 +64,7 @@ def _against_recent(now: Figures, recent: Sequence[Figures]) -> Iterator[Measure
         large := [then for then in recent if "entropy" in then and then["tokens"] >= _FEWEST_TOKENS]
     ):
         drop = max(1 - 2 ** (now["entropy"] - max(then["entropy"] for then in large)), 0)
-        yield "max_variety_drop", drop, f"The corpus repeats itself: the variety of its words fell by {drop:.0%}"
+        yield "max_variety_drop", drop, f"The variety of the corpus's words fell by {drop:.0%}"
         share, usual = now["one_off_rate"], min(then["one_off_rate"] for then in large)
         finding = f"{share:.0%} of the tokens occur only once, against {usual:.0%} before"
         yield "max_one_off_rise", max(share - usual, 0), finding
@@ -85,10 +85,10 @@ def _against_latest(release: Model, latest: Model, settings: CheckSettings) -> I
 
     if now["corpus"] != then["corpus"] and then.get("tokens", 0) >= _FEWEST_TOKENS:
         if both_have(VOCABULARY) and (kept := measure(words_kept)) is not None:
-            yield "min_words_kept", kept, f"The corpus has other words now: {kept:.0%} of latest's tokens are left"
+            yield "min_words_kept", kept, f"{kept:.0%} of latest's tokens are still in the corpus"
         same_method = all(getattr(release.settings, name) == getattr(latest.settings, name) for name in _METHOD)
         if same_method and both_have(VECTORS) and (agreement := measure(vector_agreement)) is not None:
-            finding = f"Frequent words are used in other ways now: their agreement with latest is {agreement:.2f}"
+            finding = f"The vectors of frequent words agree with latest's at {agreement:.2f}"
             yield "min_vector_agreement", agreement, finding
     if settings.min_neighbor_overlap is not None and both_have(NEIGHBORS):
         overlap = measure(neighbor_overlap, unreadable=0) or 0

@@ -28,11 +28,11 @@ class IngestSettings(Section):
     """What one document is in plain text. `auto` is `paragraph` for hard-wrapped prose, else `line`."""
     text_field: str | None = None
     """The column or key that holds the text, with dots for nested keys. By default it is found for each source."""
-    header: bool | None = None
+    header: Annotated[bool | None, Formerly(None)] = None
     """Whether CSV and TSV files begin with the names of their columns. By default it is found for each source."""
-    delimiter: str | None = None
+    delimiter: Annotated[str | None, Formerly(None)] = None
     """The character between a table's cells, or `tab`. By default it is found for each source."""
-    query: str | None = None
+    query: Annotated[str | None, Formerly(None)] = None
     """The SQL that selects the text from a source such as `sqlite:///reviews.db` or `postgresql://host/name`."""
     markup: Annotated[Literal["remove", "keep"], Formerly("keep")] = "remove"
     """`keep` leaves tags, subtitle timings, CoNLL-U columns and Project Gutenberg's licence in the text."""

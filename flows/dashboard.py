@@ -125,7 +125,7 @@ def _artifacts(
         text = f"The report is this file. For a link to it, set `publish.report_url`.\n\n    {printable(link)}"
     else:
         text = f"[Open the report of release {outcome.release}]({quote(link, safe=':/%')})"
-    yield "markdown", "report", text, text
+    yield "markdown", "report", text, "The release's words, map and changes."
 
     for table in _tables(Model(Reader.of_folder(workspace.releases / outcome.release)), outcome, changes):
         # The description is Markdown, which would swallow `<unk>` and fetch images: corpus text goes in cells only.

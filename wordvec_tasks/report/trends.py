@@ -56,7 +56,7 @@ def render_trends(refreshes: Sequence[Refresh]) -> str:
     """Oldest first. They are evenly spaced, since a wrong clock must not change their order."""
     places = [(at + 0.5) / len(refreshes) for at in range(len(refreshes))]
     ends = sorted({0, len(refreshes) - 1})
-    dates = [(places[at], datetime.fromtimestamp(refreshes[at].time, UTC).strftime("%m-%d %H:%M")) for at in ends]
+    dates = [(places[at], datetime.fromtimestamp(refreshes[at].time, UTC).strftime("%d %b %H:%M")) for at in ends]
     marks = [(x, each.action) for x, each in zip(places, refreshes, strict=True) if each.action != "published"]
     return template("trends.html").render(panels=panels(refreshes, places), dates=dates, marks=marks)
 

@@ -23,13 +23,28 @@ def corpus(*topics):
     return "".join(f"{' '.join(draw.choices(words, k=6))}\n" for words in topics for _ in range(30))
 
 
-@pytest.fixture(params=["path", "url"])
+@pytest.fixture
+def s3(monkeypatch):
+    from moto.server import ThreadedMotoServer
+
+    moto = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    moto.start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{moto.get_host_and_port()[1]}")
+    for name in "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY":
+        monkeypatch.setenv(name, "test")
+    fsspec.get_filesystem_class("s3").clear_instance_cache()
+    fsspec.filesystem("s3").mkdir("search")
+    yield "s3://search"
+    moto.stop()
+
+
+@pytest.fixture(params=["path", pytest.param("s3", marks=pytest.mark.slow)])
 def out(request, tmp_path):
-    return f"{'memory://' * (request.param == 'url')}{tmp_path}/out"
+    return request.getfixturevalue("s3") if request.param == "s3" else f"{tmp_path}/out"
 
 
 def read(location):
-    with fsspec.open(location) as file:
+    with fsspec.open(location, use_listings_cache=False) as file:
         return file.read().decode("utf-8-sig")
 
 
@@ -93,6 +108,12 @@ def test_a_failed_or_deleted_export_is_finished_by_the_next_run(run, tmp_path):
     free.unlink()
     run(None, settings)
     assert free.exists()
+
+    # It leaves the settings, and so keeps words that the corpus loses.
+    run(corpus(PETS, COLOURS), SETTINGS | {"publish.exports": {"glove": free}})
+    assert stale_exports(Workspace(tmp_path / "artifacts")) == [str(blocked)]
+    blocked.unlink()
+    assert stale_exports(Workspace(tmp_path / "artifacts")) == []
 
 
 @pytest.mark.parametrize(

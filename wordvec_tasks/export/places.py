@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from wordvec_tasks.core.errors import TransientError
 from wordvec_tasks.core.urls import is_url, redact
-from wordvec_tasks.store.files import sha256_of, stamp_of
+from wordvec_tasks.store.files import stamp_of
 
 # What the file systems of fsspec call them. The time of the last read must not count.
 _SIGNS_OF_CHANGE = "size", "mtime", "created", "modify", "ETag", "etag"
@@ -33,7 +34,7 @@ class Place:
 
     @contextmanager
     def changing(self, scratch: Path, fetch: bool = False) -> Iterator[Path]:
-        """Yield a path that stands for the place. With `fetch`, it holds what is there now."""
+        """Yield a path that stands for the place. With `fetch`, which is for one file, it holds what is there now."""
         yield Path(self._location).expanduser()
 
 
@@ -47,21 +48,20 @@ class _Remote(Place):
         self._names = [f"{self._name}/{name}" for name in files] or [self._name]
 
     def state(self) -> list[str]:
-        with self._folder.reaching():
-            found = [details for name in self._names for details in self._folder.find(name).values()]
+        found = [details for name in self._names for details in self._folder.find(name).values()]
         return [str([details.get(key) for key in _SIGNS_OF_CHANGE]) for details in found]
 
     @contextmanager
     def changing(self, scratch: Path, fetch: bool = False) -> Iterator[Path]:
         scratch.mkdir(parents=True)
-        fetched = {}
-        with self._folder.reaching():
-            for name in self._names if fetch else []:
-                if (content := self._folder.get(name)) is not None:
-                    (scratch / name).write_bytes(content)
-                    fetched[name] = sha256_of(scratch / name)
-        yield scratch / self._name
-        with self._folder.reaching():
-            for name in self._names:
-                if (scratch / name).exists() and (name not in fetched or fetched[name] != sha256_of(scratch / name)):
-                    self._folder.put(scratch / name, name)
+        path = scratch / self._name
+        if (fetched := self._folder.get(self._name) if fetch else None) is not None:
+            path.write_bytes(fetched)
+        yield path
+        if fetch:
+            if (path.read_bytes() if path.exists() else None) == fetched:
+                return
+            if self._folder.get(self._name) != fetched:
+                raise TransientError(f"{self} was saved during the export, so it was not replaced")
+        for name in self._names:
+            self._folder.put(scratch / name, name)

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
 from wordvec_tasks.core.errors import DataError, ReleaseError, SettingsError, TransientError, WordvecError, is_transient
-from wordvec_tasks.core.urls import absolute, is_url, redact
+from wordvec_tasks.core.urls import absolute, redact
 from wordvec_tasks.export.formats import DECISIONS, FORMATS, REVIEW, RULES, export, format_named
 from wordvec_tasks.export.places import Place, place_at
 from wordvec_tasks.query.model import Model
@@ -79,8 +80,14 @@ def export_latest(workspace: Workspace, exports: Mapping[str, str], decisions: s
 def stale_exports(workspace: Workspace) -> list[str]:
     """What was once exported and holds another release than `latest`, because it failed or left the settings."""
     written, latest = read_note(_note_file(workspace), _Note).written, workspace.latest_id()
-    stale = (target for target, last in written.items() if last["release"] != latest)
-    return [target for target in stale if is_url(target) or Path(target).exists()]
+    return [target for target, last in written.items() if last["release"] != latest and _may_exist(target)]
+
+
+def _may_exist(target: str) -> bool:
+    with suppress(WordvecError, OSError):
+        # A login is not stored, so such a place cannot be asked.
+        return "***" in target or bool(place_at(target).state())
+    return True
 
 
 def _renew(

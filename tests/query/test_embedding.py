@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from wordvec_tasks import WordvecError, analyze, open_release
 from wordvec_tasks.api.transformer import TextEmbedder
 
-PIECES = ["the", "Cook", "jumping", "cookings", "sprinter", "1987", "ж", "厨房", " ", " ", ", ", "\n"]
+PIECES = ["the", "Cook", "jumping", "cookings", "sprinter", "1987", "ж", "\ud800", "厨房", " ", " ", ", ", "\n"]
 
 
 def naive_embedding(model, text):
@@ -36,11 +36,22 @@ def naive_embedding(model, text):
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=10).map("".join), max_size=5))
 def test_embed_equals_a_naive_mean(stored, texts):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("wordvec_tasks.query.embedding._CHARACTERS_AT_ONCE", 50)
-        patch.setattr("wordvec_tasks.query.embedding._TEXTS_PER_THREAD", 2)
+        patch.setattr("wordvec_tasks.query.embedding._CHARACTERS_AT_ONCE", 20)
         found = stored.embed(texts)
     assert (found.shape, found.dtype) == ((len(texts), 20), np.float32)
     np.testing.assert_allclose(found.ravel(), np.ravel([naive_embedding(stored, text) for text in texts]), atol=1e-6)
+
+
+def test_a_row_is_the_same_alone_and_among_many(labelled, tmp_path, monkeypatch):
+    (tmp_path / "terms.txt").write_text("the cook\n")
+    model = analyze(
+        labelled[0][:60], overrides={"preprocess.sentences": True, "preprocess.dictionary": tmp_path / "terms.txt"}
+    )
+    texts = ["The cook. Boil it! Jump", "", "see the", "cook and the. Cook", "...", "mail"] * 3
+    alone = np.concatenate([model.embed(text) for text in texts])
+    monkeypatch.setattr("wordvec_tasks.query.embedding._CHARACTERS_AT_ONCE", 60)
+    assert "the_cook" in model
+    np.testing.assert_allclose(model.embed(texts), alone, atol=1e-6)
 
 
 def test_every_form_of_texts_gives_a_row_each(model):

@@ -70,6 +70,7 @@ def test_the_python_api_and_the_artifacts(follow):
     follow("gensim.md")
 
 
+@pytest.mark.slow
 def test_the_chinese_readme(follow, tmp_path):
     follow("../README.zh-CN.md")
     assert "\n蓝莓云盘 " in (tmp_path / "vectors.txt").read_text("utf-8")

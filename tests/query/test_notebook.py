@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 
-from wordvec_tasks import WordvecError, analyze, diff_words, open_release, read_documents
+from wordvec_tasks import WordvecError, analyze, diff, diff_words, open_release, read_documents
 from wordvec_tasks.export.formats import FORMATS
 
 TEXTS = ["The cat sat on the mat", "A dog sat on a log"]
@@ -136,12 +136,14 @@ def test_the_folder_is_private_and_goes_with_the_object_or_after_a_kill(tmp_path
     assert list(tmp_path.iterdir()) == []
 
 
-def test_exports_build_what_they_need(labelled, stored, tmp_path):
+def test_exports_and_diffs_build_what_they_need(labelled, stored, tmp_path):
     fresh = pickle.dumps(analyze(labelled[0], overrides={"vectors.dimensions": 20, "similarity.min_count": 5}))
     for format in FORMATS:
         ours = pickle.loads(fresh).export(format, tmp_path / f"analyzed-{format}")
         theirs = stored.export(format, tmp_path / f"stored-{format}")
         assert [file.read_bytes() for file in ours] == [file.read_bytes() for file in theirs]
+    assert diff(pickle.loads(fresh), stored).meanings == diff(stored, stored).meanings
+    assert diff(pickle.loads(fresh), stored).notes == diff(stored, stored).notes
 
 
 def test_given_words_are_compared_across_corpora():

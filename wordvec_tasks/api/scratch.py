@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from wordvec_tasks.release.locks import try_lock
 
-_PREFIX = "wordvec-analysis-"
+_PREFIX = "wordvec-analyze-"
 _LOCK = "lock"
 
 

@@ -80,7 +80,7 @@ class Embedder:
             guesses = self.guesser.guess(list(compress(split.words, unknown.tolist())))
             places = np.flatnonzero(unknown.take(split.ids))
             rows = (unknown.cumsum() - 1)[split.ids[places]]
-            weights = guesses.any(axis=1).astype(np.float32)[rows]
+            weights = np.asarray(guesses.any(axis=1), np.float32)[rows]
             guessed, number = _weighted_sums(guesses, rows, weights, places.searchsorted(split.offsets))
             sums, totals = sums + guessed, totals + number
         sums /= np.where(totals > 0, totals, 1)[:, None]

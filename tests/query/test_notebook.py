@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from wordvec_tasks import WordvecError, analyze, diff, diff_words, open_release, read_documents
 from wordvec_tasks.export.formats import FORMATS
@@ -177,6 +178,9 @@ def test_a_plot_keeps_topics_apart(stored):
     axes = stored.plot(["cook", "kick"], neighbors=3, ax=Figure().subplots())
     points = {label.get_text(): np.array(label.xy) for label in axes.texts}
     assert len(points) == 8
+    axes.figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(label) for label in axes.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 8
     for word, other in ("cook", "kick"), ("kick", "cook"):
         for near, _ in stored.most_similar(word, 3):
             assert np.linalg.norm(points[near] - points[word]) < np.linalg.norm(points[near] - points[other])

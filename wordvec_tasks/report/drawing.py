@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("wordvec")
 
+_POINTS_PER_INCH = 72
+_GAP = 6
+_STEPS = sorted(range(-8, 9), key=abs)
+
 
 def plot_words(release: Model, words: Sequence[str], neighbors: int, guess: bool, axes: "Axes | None") -> "Axes":
     """See `Release.plot`."""
@@ -39,13 +43,32 @@ def plot_words(release: Model, words: Sequence[str], neighbors: int, guess: bool
     axes.scatter(
         points[:, 0], points[:, 1], c=list(colors.values()), s=[45 if word in words else 12 for word in vectors]
     )
-    fonts = _fonts_for(frozenset("".join(vectors)))
-    for word, point in zip(vectors, points, strict=True):
-        # Without `parse_math=False`, a word with two `$` would be read as a formula.
-        axes.annotate(word, tuple(point), (4, 3), textcoords="offset points", parse_math=False, family=fonts)
     axes.set(xticks=[], yticks=[])
-    axes.margins(0.12)
+    axes.margins(0.15)
+    axes.autoscale_view()
+    _label(axes, list(vectors), points)
     return axes
+
+
+def _label(axes: "Axes", words: list[str], points: Doubles) -> None:
+    """Each label takes the nearest free place beside its point, since neighbours often lie almost on one spot."""
+    fonts, pixels = _fonts_for(frozenset("".join(words))), axes.figure.dpi / _POINTS_PER_INCH
+    taken = np.empty((0, 4))
+    for word, point in zip(words, points, strict=True):
+        # Without `parse_math=False`, a word with two `$` would be read as a formula.
+        probe = axes.text(0, 0, word, parse_math=False, family=fonts)
+        width, height = np.array(probe.get_window_extent().size) / pixels + 1
+        probe.remove()
+        offsets = np.array([(x, height * (step - 0.5)) for step in _STEPS for x in (_GAP, -_GAP - width)])
+        corners = axes.transData.transform(point) / pixels + offsets
+        boxes = np.hstack([corners, np.add(corners, (width, height))])
+        clashes = ((boxes[:, None, :2] < taken[:, 2:]) & (boxes[:, None, 2:] > taken[:, :2])).all(axis=2).sum(axis=1)
+        best = int(clashes.argmin())
+        taken = np.vstack([taken, boxes[best]])
+        # A label that had to move up or down gets a line to its point.
+        line = {"arrowstyle": "-", "color": "0.7", "linewidth": 0.5, "relpos": (best % 2, 0.5)} if best > 1 else None
+        label = axes.annotate(word, tuple(point), tuple(offsets[best]), textcoords="offset points", arrowprops=line)
+        label.set(parse_math=False, family=fonts, verticalalignment="bottom")
 
 
 def _principal_plane(rows: Doubles) -> Doubles:

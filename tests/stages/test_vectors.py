@@ -122,3 +122,23 @@ def test_a_word_with_no_context_keeps_a_zero_vector(spelled):
 def test_words_that_do_not_fit_the_matrix_are_refused(words):
     with pytest.raises(DataError):
         word_vectors(np.ones((2, 2)), words=words)
+
+
+@pytest.mark.parametrize("dimensions", [1, 2, 12])
+@pytest.mark.parametrize("kind", ["pairs", "huge", "wide"])
+def test_odd_matrices_and_few_dimensions_give_unit_vectors(kind, dimensions):
+    random = np.random.default_rng(0)
+    counts = {
+        "pairs": np.kron(np.eye(110), [[0, 1], [1, 0]]),
+        "huge": random.integers(1, 10**15, (220, 220)),
+        "wide": random.poisson(0.1, (220, 1100)),
+    }[kind]
+    lengths = np.linalg.norm(word_vectors(counts, VectorSettings(dimensions=dimensions)), axis=1).round(4)
+    assert {1} <= set(lengths) <= ({0, 1} if kind == "pairs" else {1})
+
+
+def test_a_minority_keeps_its_own_neighbours_under_refinement(spelled):
+    minority = topics.counted(topics.lines(400, seed=1, stem_count=30))[1]
+    vectors = word_vectors(block_diag([spelled[1], minority]), VectorSettings(dimensions=70))
+    nearest = np.argsort(-vectors[len(spelled[0]) :] @ vectors.T, axis=1)[:, 1]
+    assert (nearest >= len(spelled[0])).mean() > 0.95

@@ -23,6 +23,8 @@ _LIGHT_UP_TO = 0.5
 _HEAVIEST_FROM = 100
 _LEVELS = 25
 """A cell's extra weight is kept in one byte, as this many times the root of its count."""
+_EVENED_FROM = 10
+"""Fewer dimensions have none to spare for the three that evening takes out."""
 _WHITENING = 0.5
 _WHITENING_WEIGHTS = 0.7
 _CELLS_PER_JOB = 200_000
@@ -49,8 +51,8 @@ def refined_vectors(
     values = np.maximum(values, GRAM_NOISE * values[0])
     contexts, words = tall_times(contexts, axes / values, workers), tall_times(words, axes * values, workers)
     improve_rows(words, sparse_times(matrix, contexts, workers), matrix, extras.data, unit, contexts, _STEPS, workers)
-    vectors = principal_axes(words, settings.dimensions, settings.exponent, workers)[0]
-    return _evened(unit_rows(vectors), np.diff(matrix.indptr), workers)
+    vectors = unit_rows(principal_axes(words, settings.dimensions, settings.exponent, workers)[0])
+    return _evened(vectors, np.diff(matrix.indptr), workers) if vectors.shape[1] >= _EVENED_FROM else vectors
 
 
 def _extras(counts: csr_array, workers: int | None) -> Bytes:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin  # type: ignore[import-untyped, unused-ignore]
-from sklearn.utils.validation import check_is_fitted  # type: ignore[import-untyped, unused-ignore]
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from wordvec_tasks.api.release import Release, open_release
 from wordvec_tasks.compute.arrays import Array, Floats

@@ -12,7 +12,7 @@ from wordvec_tasks.core.extras import import_extra
 from wordvec_tasks.query.model import Model
 
 if TYPE_CHECKING:
-    from gensim.models import KeyedVectors  # type: ignore[import-untyped, unused-ignore]
+    from gensim.models import KeyedVectors
 
 log = logging.getLogger("wordvec")
 

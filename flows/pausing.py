@@ -1,18 +1,17 @@
 """Obeying a pause, a suspension or a cancellation between two stages. A kernel cannot be interrupted."""
 
 import time
-from contextlib import suppress
 from typing import Any
 
 import httpx
-from prefect import State, get_client, get_run_logger
+from prefect import State, get_run_logger
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.context import FlowRunContext
 from prefect.exceptions import Abort, ObjectNotFound, Pause
-from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from prefect.states import Running
 
 _LOOK_SECONDS = 1
-_REQUEST_SECONDS = 5
+_REST_SECONDS = 300
 
 
 class CancelledOnRequest(Exception):
@@ -24,10 +23,11 @@ class Checkpoint:
 
     def __init__(self) -> None:
         context: Any = FlowRunContext.get()
-        self._run, self._looked = context.flow_run, time.monotonic()
+        self._run, self._next_look = context.flow_run, time.monotonic() + _LOOK_SECONDS
+        self._client: SyncPrefectClient = context.client
 
     def __call__(self) -> None:
-        if time.monotonic() - self._looked < _LOOK_SECONDS or (state := self._state()) is None:
+        if time.monotonic() < self._next_look or (state := self._state()) is None:
             return
         if state.is_paused() and not state.state_details.pause_reschedule:
             get_run_logger().info("The run is paused. It keeps the workspace locked until you resume or cancel it.")
@@ -46,17 +46,14 @@ class Checkpoint:
             raise Pause(state=state)
         message = "Only a deployment's own run can be suspended, so this one goes on. Cancel it to stop it."
         get_run_logger().warning(message)
-        with get_client(sync_client=True) as client:
-            client.set_flow_run_state(self._run.id, Running(message=message), force=True)
+        self._client.set_flow_run_state(self._run.id, Running(message=message), force=True)
 
     def _state(self) -> State[Any] | None:
-        """None if the server does not answer, which must not stop the build."""
-        state = None
-        with (
-            suppress(httpx.HTTPError, ObjectNotFound),
-            temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
-            get_client({"timeout": _REQUEST_SECONDS}, sync_client=True) as client,
-        ):
-            state = client.read_flow_run(self._run.id).state
-        self._looked = time.monotonic()
+        """None if the server does not answer. That must not stop the build, nor delay each of its stages."""
+        try:
+            state = self._client.read_flow_run(self._run.id).state
+        except (httpx.HTTPError, ObjectNotFound):
+            self._next_look = time.monotonic() + _REST_SECONDS
+            return None
+        self._next_look = time.monotonic() + _LOOK_SECONDS
         return state

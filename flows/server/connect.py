@@ -41,14 +41,12 @@ def prefect_server(workspace: Path | str, ui_port: int | None = None) -> Iterato
         # A profile or a prefect.toml may name a server too.
         if own is None or get_current_settings().api.url:
             stack.close()
-            if served := _named_in_settings(space):
-                stack.enter_context(_pointing_at(served))
+            stack.enter_context(_pointing_at(_named_in_settings(space)))
             _require_answer()
             advice = "check PREFECT_API_URL"
         else:
             stack.enter_context(_pointing_at(own))
             advice = f"see {space.history / LOG_FILE}"
-        stack.enter_context(_giving_up_sooner())
         patience: float = _SENDING_SECONDS
         try:
             yield redact(str(get_current_settings().ui_url))
@@ -115,28 +113,25 @@ def _named_in_settings(workspace: Workspace) -> Address | None:
     return None
 
 
-def _giving_up_sooner() -> AbstractContextManager[Any]:
-    """Prefect makes several requests of a server that has died, and by default retries each for a minute."""
+def _pointing_at(address: Address | None) -> AbstractContextManager[Any]:
+    """None keeps the configured server. It is one change of Prefect's settings, since each takes a tenth of a second."""
     from prefect import settings
 
-    return settings.temporary_settings(set_defaults={settings.PREFECT_CLIENT_MAX_RETRIES: 3})
-
-
-def _pointing_at(address: Address) -> AbstractContextManager[Any]:
-    from prefect import settings
-
-    # A proxy that the environment names could not reach this machine's loopback.
-    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
-    if "127.0.0.1" not in exempt.split(","):
-        os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{exempt},127.0.0.1".lstrip(",")
-    updates: dict[Any, object] = {
-        settings.PREFECT_API_URL: address.api,
-        settings.PREFECT_UI_URL: address.origin,
-        settings.PREFECT_API_AUTH_STRING: address.auth,
-        settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: False,
-        settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
-    }
-    return settings.temporary_settings(updates)
+    updates: dict[Any, object] = {}
+    if address:
+        # A proxy that the environment names could not reach this machine's loopback.
+        exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+        if "127.0.0.1" not in exempt.split(","):
+            os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{exempt},127.0.0.1".lstrip(",")
+        updates = {
+            settings.PREFECT_API_URL: address.api,
+            settings.PREFECT_UI_URL: address.origin,
+            settings.PREFECT_API_AUTH_STRING: address.auth,
+            settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: False,
+            settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
+        }
+    # Prefect makes several requests of a server that has died, and by default retries each for a minute.
+    return settings.temporary_settings(updates, set_defaults={settings.PREFECT_CLIENT_MAX_RETRIES: 3})
 
 
 def _require_answer() -> None:

@@ -114,7 +114,7 @@ def _named_in_settings(workspace: Workspace) -> Address | None:
 
 
 def _pointing_at(address: Address | None) -> AbstractContextManager[Any]:
-    """None keeps the configured server. It is one change of Prefect's settings, since each takes a tenth of a second."""
+    """None keeps the configured server. Prefect's settings are changed just once, since that is slow."""
     from prefect import settings
 
     updates: dict[Any, object] = {}

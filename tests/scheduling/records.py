@@ -1,5 +1,7 @@
 """What the session's Prefect server has recorded."""
 
+import time
+
 from prefect import get_client
 from prefect.client.schemas.filters import LogFilter
 from watching import eventually
@@ -24,8 +26,9 @@ def events_of(workspace, count):
     send_queued_records()
 
     def found():
-        ours = {"resource": {"labels": {"wordvec.workspace": str(workspace)}}, "order": "ASC"}
-        events = ask("POST", "/events/filter", filter=ours)["events"]
+        time.sleep(0.2)
+        newest = ask("POST", "/events/filter", filter={"event": {"prefix": ["wordvec."]}})["events"]
+        events = [event for event in reversed(newest) if event["resource"]["wordvec.workspace"] == str(workspace)]
         return len(events) >= count and [(event["event"], event["payload"]) for event in events]
 
     return eventually(found)

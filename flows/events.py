@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from wordvec_tasks.core.errors import WordvecError
+from wordvec_tasks.core.urls import absolute, redact
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.store.files import replacing
 from wordvec_tasks.workspace.history import History
@@ -23,29 +24,29 @@ _TOLD_FILE = "told-latest"
 
 
 @contextmanager
-def announcing(workspace: Workspace) -> Iterator[None]:
+def announcing(workspace: Workspace, mirror: str | None) -> Iterator[None]:
     """Emit an event if `latest` changes in this block. The caller holds the lock, and Prefect has a server."""
     change = _Change(workspace)
     try:
         yield
     except Exception:
-        change.tell(is_mirrored=False)
+        change.tell(mirror=None)
         raise
-    change.tell(is_mirrored=True)
+    change.tell(mirror)
 
 
 @contextmanager
 def announcing_by_hand(workspace: Workspace) -> Iterator[None]:
     """The same for a command that is no flow. With no server to tell, the next run emits the event."""
-    change, is_mirrored = _Change(workspace), False
+    change, mirror = _Change(workspace), None
     try:
         yield
-        is_mirrored = True
+        mirror = Policies.of(workspace).destinations(workspace).to
     finally:
         if change.is_untold() and _has_server(workspace):
             try:
                 with prefect_server(workspace.root):
-                    change.tell(is_mirrored)
+                    change.tell(mirror)
             except WordvecError as error:
                 log.warning("Prefect was not told of the change, so the next run will tell it: %s.", error)
 
@@ -66,12 +67,13 @@ class _Change:
     def is_untold(self) -> bool:
         return bool(latest := self._latest()) and {self._before, self._file.read_text()} != {latest}
 
-    def tell(self, is_mirrored: bool) -> None:
+    def tell(self, mirror: str | None) -> None:
+        """`mirror` is given only if it has the release."""
         if self.is_untold():
             workspace, latest, told = self._workspace, self._latest(), self._file.read_text()
             actions = [entry["action"] for entry in History(workspace).entries if entry["action"] != "held"]
             previous = told if self._before == latest else self._before
-            mirror = Policies.of(workspace).mirror if is_mirrored else None
+            mirror = mirror and redact(absolute(mirror))
             is_rollback = actions[-1:] == ["rolled back"]
             _emit(PUBLISHED, workspace, latest, previous=previous or None, rollback=is_rollback, mirror=mirror)
             self._remember(latest)

@@ -65,7 +65,7 @@ def refresh(settings: SettingsForm, only: list[StageName] | None = None, overrid
         pipeline = _build(workspace, settings, stages, engine, checkpoint)
 
         policies.save(workspace)
-        with announcing(workspace):
+        with announcing(workspace, settings.publish.to):
             verdict, changes = engine.call("publish", publish_release, workspace, pipeline, settings, override_rollback)
             note_run(workspace, verdict.release, flow_run.id)
             outcome = Outcome(**vars(verdict), stages=engine.summaries(), statistics=pipeline.build.statistics)

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import traceback
+import warnings
 from contextlib import suppress
 from typing import Annotated, NoReturn
 
@@ -28,6 +29,8 @@ for commands in building, serving, asking, evaluating, exporting, keeping, diffi
     app.add_typer(commands.app)
 
 _INTERRUPTED = 128 + signal.SIGINT
+# Prefect warns of a read-only home, but our runs write nothing there.
+_NO_HOME = "Failed to create the Prefect home"
 
 
 def _print_version(wanted: bool) -> None:
@@ -58,7 +61,8 @@ def main() -> NoReturn:
     if not debug:
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
         # After Ctrl-C, the process that cleans up for Dask's workers would announce that it does.
-        os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+        os.environ.setdefault("PYTHONWARNINGS", f"ignore:resource_tracker,ignore:{_NO_HOME}")
+        warnings.filterwarnings("ignore", _NO_HOME)
         os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
     log_to_stderr()
     _exit(_run(debug))

@@ -32,7 +32,7 @@ def attempt(server, write, tmp_path):
 
 
 def test_each_stage_logs_a_line_and_a_held_run_says_why(attempt, write, tmp_path):
-    run, log, first = attempt()
+    run, log, first = attempt({"publish.to": tmp_path / "mirror"})
     assert run["state"]["message"] == f"Release {first.release} is latest."
     assert [line.partition(":")[0] for line in log if " built, " in line] == list(STAGE_NAMES)
     assert len(log) == len(STAGE_NAMES) + 3
@@ -49,6 +49,7 @@ def test_each_stage_logs_a_line_and_a_held_run_says_why(attempt, write, tmp_path
 
     (published, what), (also, why) = events_of(tmp_path / "artifacts", 2)
     assert (published, what["release"], what["previous"]) == (PUBLISHED, first.release, None)
+    assert what["mirror"] == str(tmp_path / "mirror")
     assert what["path"] == str(tmp_path / "artifacts/releases" / first.release)
     assert (also, why["release"], why["reason"]) == (HELD, held, error.outcome.sentence())
 

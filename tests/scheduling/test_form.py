@@ -58,7 +58,6 @@ def test_the_form_changes_what_was_edited_and_nothing_else(start, site, server, 
     page.goto(f"{server}/v2/deployments/deployment/{served.deployment['id']}/run")
     page.get_by_role("spinbutton", name="Vector length").fill("4")
     assert page.get_by_role("spinbutton").first.input_value() == "4"
-    page.screenshot(path=tmp_path / "form.png")
     page.get_by_role("switch", name="Sentences").click()
     with page.expect_response(re.compile("create_flow_run")) as submission:
         page.get_by_role("button", name="Submit").click()
@@ -71,6 +70,9 @@ def test_a_schedule_saved_in_the_dialog_changes_no_setting(start, site, server, 
     served = start("serve", site.url, *(f"--set={key}={value}" for key, value in UNUSUAL.items()), server=server)
     page.goto(f"{server}/v2/deployments/deployment/{served.deployment['id']}")
     page.get_by_role("button", name="Schedule").first.click()
+    # The dialog stores its nulls only once its form is drawn.
+    page.get_by_role("tab", name="as deployed").last.wait_for()
+    page.wait_for_timeout(2000)
     with page.expect_response(re.compile("/schedules")):
         page.get_by_role("button", name="Save").click()
 

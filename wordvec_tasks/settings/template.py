@@ -22,6 +22,7 @@ _REFERENCE_HEADER = """\
 Later layers win: the defaults, `--preset`, the file (`-c FILE`, else `./wordvec.toml`), then `--set KEY=VALUE`.
 `wordvec init` writes a file that lists them all. Relative paths in a file start from its folder. An unknown key is an
 error. On the command line text needs no quotes, and a list is `['a', 'b']`. `none` unsets a setting.
+A path or URL can [name a password](team.md#passwords) with `${env:VARIABLE}` or `${secret:BLOCK}`.
 
 | preset | sets |
 | --- | --- |

@@ -41,7 +41,8 @@ def announcing_by_hand(workspace: Workspace) -> Iterator[None]:
     change, mirror = _Change(workspace), None
     try:
         yield
-        mirror = Policies.of(workspace).destinations(workspace).to
+        policies = Policies.of(workspace)
+        mirror = policies.mirror if policies.workspace == str(workspace.root) else None
     finally:
         if change.is_untold() and _has_server(workspace):
             try:
@@ -84,7 +85,7 @@ class _Change:
         return ""
 
     def _remember(self, release: str) -> None:
-        with replacing(self._file) as draft:
+        with replacing(self._file, via=self._workspace.statuses) as draft:
             draft.write_text(release)
 
 

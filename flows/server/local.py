@@ -160,6 +160,8 @@ def _environment(home: Path, address: Address, with_ui: bool) -> dict[str, str]:
         # Notifications need a server that stays up, and starting their services takes a third of a second.
         "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(with_ui),
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(with_ui),
+        # Only to see whether that is needed, it would import every Prefect plugin, and with them Dask.
+        "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": str(with_ui),
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address.origin,
         "PREFECT_SERVER_UI_API_URL": "/api",

@@ -33,12 +33,18 @@ def main(descriptor: int, with_ui: bool) -> None:
     # Importing makes millions of objects that live for ever; collecting among them is a fifth of the start-up.
     gc.disable()
     import uvicorn
-    from prefect.server.api.server import create_app
+    from prefect.server.api import server
+    from prefect.settings import Settings
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
     from .reports import report_route
 
-    app = create_app(ephemeral=not with_ui)
+    # Each of these walks through all of Prefect's settings, which together is a tenth of the start-up. The key only
+    # tells several apps in one process apart, and without a logging setup Python still writes warnings to the log.
+    setattr(Settings, "hash_key", lambda _: "")  # noqa: B010
+    if not with_ui:
+        setattr(server, "setup_logging", lambda: None)  # noqa: B010
+    app = server.create_app(ephemeral=not with_ui)
     # First, since the UI answers every path.
     workspace = Workspace(Path(os.environ["PREFECT_HOME"]).parent)
     app.router.routes.insert(0, report_route(workspace, os.environ[LOGIN_VARIABLE]))

@@ -3,7 +3,7 @@
 import pickle
 
 import pytest
-from prefect.settings import PREFECT_LOCAL_STORAGE_PATH, temporary_settings
+from prefect.settings import PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED, PREFECT_LOCAL_STORAGE_PATH, temporary_settings
 from scheduling.records import ask, events_of, log_of
 from scheduling.serving import MORE, TEXT
 
@@ -73,7 +73,7 @@ def test_a_fault_of_ours_keeps_its_traceback(attempt, monkeypatch):
 
 def test_an_older_server_is_named_in_one_line(attempt, monkeypatch):
     monkeypatch.setattr("prefect.__version__", "3.999.0")
-    with temporary_settings({"client.server_version_check_enabled": True}):
+    with temporary_settings({PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: True}):
         _, log, _ = attempt(only=["ingest"])
     assert sum("is older than this client (3.999.0)" in line for line in log) == 1
 

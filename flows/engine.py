@@ -12,7 +12,7 @@ from prefect.utilities.callables import get_call_parameters
 
 from wordvec_tasks.settings.operations import ExecutionSettings
 from wordvec_tasks.stages.base.engine import Engine
-from wordvec_tasks.stages.base.prefect_task import RetriedTask, stage_task
+from wordvec_tasks.stages.base.prefect_task import RetriedTask, returning_failure, stage_task
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.cached import Runtime
 from wordvec_tasks.store.store import Store
@@ -97,6 +97,7 @@ class PrefectEngine(Engine):
     def _named(self, task: Any, name: str) -> Any:
         # Prefect would read a plain string as a format, and file names may hold braces.
         task.task_run_name, task.retries = lambda: name, self.retries
+        task.fn = returning_failure(task.fn)
         return task
 
     def _report(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
-from prefect.states import Completed
+from prefect.states import Completed, Failed
 
 from wordvec_tasks.core.errors import is_transient
 from wordvec_tasks.core.urls import redact
@@ -64,6 +64,19 @@ def stage_task(
         return artifact if artifact.built else cast(Artifact, Completed(name="Cached", data=artifact))
 
     return RetriedTask(timed)
+
+
+def returning_failure(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Some versions of Prefect pickle a raised error into their home, even with persistence off."""
+
+    @wraps(function)
+    def attempt(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            return cast(Result, Failed(message=redact(f"{type(error).__name__}: {error}"), data=error))
+
+    return attempt
 
 
 def _worth_retrying(task: object, run: TaskRun, state: State[Any]) -> bool:

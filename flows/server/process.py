@@ -27,24 +27,20 @@ if TYPE_CHECKING:
 
 _DRAIN_POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1
+_USED_BY_A_RUN = "/flows", "/flow_runs", "/logs", "/artifacts", "/events"
 
 
 def main(descriptor: int, with_ui: bool) -> None:
     # Importing makes millions of objects that live for ever; collecting among them is a fifth of the start-up.
     gc.disable()
     import uvicorn
-    from prefect.server.api import server
-    from prefect.settings import Settings
+    from prefect.server.api.server import create_app
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
     from .reports import report_route
 
-    # Each of these walks through all of Prefect's settings, which together is a tenth of the start-up. The key only
-    # tells several apps in one process apart, and without a logging setup Python still writes warnings to the log.
-    setattr(Settings, "hash_key", lambda _: "")  # noqa: B010
-    if not with_ui:
-        setattr(server, "setup_logging", lambda: None)  # noqa: B010
-    app = server.create_app(ephemeral=not with_ui)
+    _start_sooner(with_ui)
+    app = create_app(ephemeral=not with_ui)
     # First, since the UI answers every path.
     workspace = Workspace(Path(os.environ["PREFECT_HOME"]).parent)
     app.router.routes.insert(0, report_route(workspace, os.environ[LOGIN_VARIABLE]))
@@ -68,6 +64,23 @@ def main(descriptor: int, with_ui: bool) -> None:
         os._exit(0)
 
     asyncio.run(serve())
+
+
+def _start_sooner(with_ui: bool) -> None:
+    """A run that has nothing to build spends most of its time waiting for this process."""
+    from prefect.logging import configuration
+    from prefect.server.api import server
+    from prefect.settings import Settings
+
+    # FastAPI prepares each router when a request first passes it, so those that a run uses go first.
+    routers = sorted(server.API_ROUTERS, key=lambda router: router.prefix not in _USED_BY_A_RUN)
+    # The key walks through all of Prefect's settings, only to tell several apps in one process apart.
+    changes: list[tuple[object, str, object]] = [(server, "API_ROUTERS", routers), (Settings, "hash_key", lambda _: "")]
+    if not with_ui:
+        # So does this. Without it, Python still writes warnings to the log.
+        changes.append((configuration, "setup_logging", lambda *_, **__: None))
+    for owner, name, value in changes:
+        setattr(owner, name, value)
 
 
 def _retry_soon(app: "ASGIApp") -> "ASGIApp":

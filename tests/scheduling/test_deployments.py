@@ -8,7 +8,9 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
+import prefect
 import pytest
+from packaging.version import Version
 from prefect import get_client
 from prefect.blocks.system import Secret
 from prefect.flow_engine import run_flow
@@ -94,11 +96,12 @@ def test_a_named_password_is_read_at_run_time_and_never_stored(deploy, site, kin
 @pytest.mark.slow
 def test_the_teams_page_leads_to_a_refresh_on_a_worker_and_a_flow_after_it(server, wordvec, tmp_path):
     blocks = re.findall(r"(?ms)^```(yaml|python|sh)\n(.*?)^```", (ROOT / "docs/team.md").read_text())
-    shipped, train, more, commands, from_python = (code for _, code in blocks)
+    shipped, pull, train, more, commands, from_python = (code for _, code in blocks)
     assert shipped == (ROOT / "prefect.yaml").read_text()
     (tmp_path / "corpus").mkdir()
     (tmp_path / "corpus/a.txt").write_text(TEXT)
-    (tmp_path / "prefect.yaml").write_text(shipped + more)
+    pull = pull.replace("/srv/wordvec", str(tmp_path)) if Version(prefect.__version__) < Version("3.10") else ""
+    (tmp_path / "prefect.yaml").write_text(pull + shipped + more)
     (tmp_path / "train.py").write_text(train)
     ask("GET", "/health")
     environment = os.environ | {

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _DRAIN_POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1
-_USED_BY_A_RUN = "/flows", "/flow_runs", "/logs", "/artifacts", "/events"
+_USED_BY_A_RUN = "/flows", "/flow_runs", "/admin", "/logs", "/artifacts", "/events"
 
 
 def main(descriptor: int, with_ui: bool) -> None:

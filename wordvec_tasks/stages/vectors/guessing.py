@@ -66,6 +66,9 @@ class Guesser:
 
     def _add_ngrams(self, words: Sequence[str], rows_used: int, sums: Floats) -> None:
         owners, hashes = ngrams_of(words)
+        # A search in order stays in the cache.
+        order = np.argsort(hashes)
+        owners, hashes = owners[order], hashes[order]
         places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
         known = (self.hashes[places] == hashes) & (self.rows[places] < rows_used)
         owners, rows = owners[known], self.rows[places[known]]

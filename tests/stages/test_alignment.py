@@ -128,3 +128,10 @@ def test_a_small_corpus_stays_comparable_while_its_rank_grows_and_shrinks(store)
     for night in wide, shrunk:
         assert np.median(np.diag(naive.cosines([*narrow.rows(words), *night.rows(words)[:, :10]]), 10)) > 0.98
     np.testing.assert_allclose(naive.cosines(shrunk.rows(words)), naive.cosines(narrow.rows(words)), atol=1e-5)
+
+
+def test_a_release_from_before_rotations_is_reproduced_without_one(store):
+    night = Night(store, TEXT)
+    del night.statistics["alignment"]
+    again = Night(store, TEXT, night)
+    assert again.files == night.files and "rotation" not in again.files

@@ -48,7 +48,7 @@ def run_settings(client: SyncPrefectClient, run: FlowRun, deployed: Mapping[str,
 
 def require_lasting_outputs(settings: Settings, deployment: DeploymentResponse, job: Mapping[str, Any]) -> None:
     """A worker starts a run in a temporary folder, and deletes it afterwards, unless the deployment names a folder."""
-    if not (deployment.work_pool_name or deployment.pull_steps) or _names_a_folder(deployment, job):
+    if not (deployment.work_pool_name or deployment.pull_steps) or _is_in_named_folder(deployment, job):
         return
 
     def check(key: str, location: str) -> str:
@@ -63,10 +63,12 @@ def require_lasting_outputs(settings: Settings, deployment: DeploymentResponse, 
     map_locations(settings.model_dump(include={"workspace", "publish"}), check)
 
 
-def _names_a_folder(deployment: DeploymentResponse, job: Mapping[str, Any]) -> bool:
+def _is_in_named_folder(deployment: DeploymentResponse, job: Mapping[str, Any]) -> bool:
     steps = [(name, inputs) for step in deployment.pull_steps or [] for name, inputs in step.items()]
     folders = [(deployment.job_variables | dict(job)).get("working_dir")]
     folders += [inputs.get("directory") for name, inputs in steps if name.endswith(".set_working_directory")]
     # A clone is deleted and made again whenever it cannot be updated.
     is_cloned = any(name.endswith(".git_clone") for name, _ in steps)
-    return not is_cloned and any(folder and Path(folder).is_absolute() for folder in folders)
+    # Older versions of Prefect skip the steps of an installed flow, so the name alone proves nothing.
+    named = [Path(folder).resolve() for folder in folders if folder and Path(folder).is_absolute()]
+    return not is_cloned and any(map(Path.cwd().is_relative_to, named))

@@ -69,9 +69,11 @@ def test_a_relative_output_is_refused_unless_the_deployment_names_a_folder(deplo
     assert (state["type"], state["message"].startswith(f"{key} is the relative path")) == ("FAILED", True)
     assert not (tmp_path / "lost").exists()
 
-    step = {"prefect.deployments.steps.set_working_directory": {"directory": str(tmp_path)}}
-    ask("PATCH", f"/deployments/{deployment}", pull_steps=[step])
-    assert work(deployment, settings=relative, only=["ingest"])["state_type"] == "COMPLETED"
+    # The first is a step that was not carried out.
+    for folder, ending in (tmp_path / "elsewhere", "FAILED"), (tmp_path, "COMPLETED"):
+        step = {"prefect.deployments.steps.set_working_directory": {"directory": str(folder)}}
+        ask("PATCH", f"/deployments/{deployment}", pull_steps=[step])
+        assert work(deployment, settings=relative, only=["ingest"])["state_type"] == ending
 
 
 @pytest.mark.parametrize("kind", ["env", "secret"])
@@ -100,8 +102,10 @@ def test_the_teams_page_leads_to_a_refresh_on_a_worker_and_a_flow_after_it(serve
     assert shipped == (ROOT / "prefect.yaml").read_text()
     (tmp_path / "corpus").mkdir()
     (tmp_path / "corpus/a.txt").write_text(TEXT)
-    pull = pull.replace("/srv/wordvec", str(tmp_path)) if Version(prefect.__version__) < Version("3.10") else ""
-    (tmp_path / "prefect.yaml").write_text(pull + shipped + more)
+    if Version(prefect.__version__) < Version("3.10"):
+        shipped = re.sub(r"(?<=workspace: )|(?<=sources: \[)", f"{tmp_path}/", shipped)
+        shipped = pull.replace("/srv/wordvec", str(tmp_path)) + shipped
+    (tmp_path / "prefect.yaml").write_text(shipped + more)
     (tmp_path / "train.py").write_text(train)
     ask("GET", "/health")
     environment = os.environ | {

@@ -127,7 +127,7 @@ def test_the_teams_page_leads_to_a_refresh_on_a_worker_and_a_flow_after_it(serve
 
     def trained_on(count):
         run = eventually(lambda: ended("after-refresh", count), 400)[-1]
-        return re.search(r"Training on release (\w+)", eventually(lambda: "\n".join(log_of(run["id"]))))[1]
+        return eventually(lambda: re.search(r"Training on release (\w+)", "\n".join(log_of(run["id"]))))[1]
 
     workspace = tmp_path / "artifacts"
     with subprocess.Popen([BIN / "prefect", "worker", "start", "--pool", "wordvec"], **here) as worker:

@@ -14,6 +14,7 @@ MARKED = [
     ("<e1>Mills</e1> grind", "Mills grind"),
     ("x<y, <unk> and <jo@example.org><br>stay", "x<y, <unk> and <jo@example.org> stay"),
     ("<html><video controls>tea<input disabled></html>", "tea"),
+    ("<hr noshade size=1>hot<img src=a.gif alt='a cup of tea' /><font size = 2>tea", "hot tea"),
     ("hot&lt;br /&gt;tea", "hot tea"),
     ("<p>write &lt;br&gt;</p>", "write <br>"),
     ('a <img src="data:image/png;base64,QUJD+/8="> b', "a  b"),
@@ -23,6 +24,8 @@ NOT_MARKED = [
     "if a < b and c > d",
     "if a<b and c>d",
     "while i<n and k=1 or j>0",
+    "take n<p and x=1 in each case where q>0",
+    "while a<b c=d e>f",
     "<s> the <unk> sat </s>",
     "low</w> er</w>",
     "ask <jo@example.org> or <https://example.org/a>",
@@ -169,11 +172,12 @@ def book(text, licence=3):
     )
 
 
-@pytest.mark.parametrize("length", [1, 20_000])
-def test_gutenberg_books_lose_their_headers_and_licences(stage, save, texts_of, length):
-    [artifact] = stage.run(save("a.txt", book("One.\n" * length, length) + book("Two.")))
+@pytest.mark.parametrize(("length", "licence"), [(1, 1), (10_000, 2000), (23_000, 2000)])
+def test_gutenberg_books_lose_their_headers_and_licences(stage, save, texts_of, length, licence):
+    # The longer licences lie across the end of a block.
+    [artifact] = stage.run(save("a.txt", book("One.\n" * length, licence) + book("Two.")))
     assert stage.texts(artifact) == ["One."] * length + ["Two."]
-    assert artifact.stats["dropped"]["licence_line"] >= length + 15
+    assert artifact.stats["dropped"]["licence_line"] >= licence + 15
     cells = json.dumps([book("One."), "Not a book."])
     assert list(map(str.strip, texts_of("a.json", cells))) == ["One.", "Not a book."]
 
@@ -189,3 +193,23 @@ def test_unfinished_markup_takes_linear_time(texts_of, name, piece):
     except DataError as error:
         assert "never closed" in str(error)
     assert time.process_time() - start < 2
+
+
+@pytest.mark.parametrize("lines", [3000, 30_000])
+@pytest.mark.parametrize("next_book", ["", "*** START OF THE PROJECT GUTENBERG EBOOK TEA ***\n"])
+def test_a_licence_does_not_take_the_rest_of_a_joined_corpus(texts_of, lines, next_book):
+    licence = "*** END OF THE PROJECT GUTENBERG EBOOK MILLS ***\nTerms of use.\nSee www.gutenberg.org for more.\n"
+    news = [f"News item number {number}." for number in range(lines)]
+    content = "The mill turns.\n" + licence + "\n".join(news) + f"\n{next_book}Tea is hot.\n"
+    assert texts_of("a.txt", content, document="line") == ["The mill turns.", *news, "Tea is hot."]
+
+
+def test_lines_that_start_with_special_tokens_are_not_xml(texts_of):
+    lines = ["<go> <unk> tea <eos>", "<go> hot </unk> <eos>"]
+    assert texts_of("a.txt", "\n".join(lines)) == lines
+    assert texts_of("b.txt", "<all> <item>hot tea</item> <item>cold milk</item> </all>") == ["hot tea", "cold milk"]
+
+
+def test_markdown_keeps_what_only_looks_like_a_link(texts_of):
+    lines = ["Call handlers[name](event) now.", "[Ann]: Hello."]
+    assert texts_of("a.md", "\n".join([*lines, "See[this](a.html).", "[1]: b.html"])) == [*lines, "Seethis."]

@@ -171,3 +171,8 @@ def test_tables_of_other_shapes_keep_each_text_whole_and_apart(texts_of, name, c
 
 def test_a_list_of_chinese_words_is_one_text(texts_of):
     assert texts_of("a.json", json.dumps({"words": ["今天", "天气", "晴朗"]})) == ["今天 天气 晴朗"]
+
+
+def test_prose_around_a_guessed_table_is_kept(texts_of):
+    content = "Songs of the mill\n" + "".join(f"{n}\tthe wheel turns\n" for n in range(300)) + "301\nHere it ends.\n"
+    assert texts_of("a.txt", content) == ["Songs of the mill", *["the wheel turns"] * 300, "Here it ends."]

@@ -7,10 +7,13 @@ from itertools import chain, islice
 from wordvec_tasks.core.decoding import BLOCK_BYTES
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.ingest import limits
-from wordvec_tasks.stages.ingest.fields import choose_field
+from wordvec_tasks.stages.ingest.fields import choose_field, prose_in
 from wordvec_tasks.stages.ingest.layout import Layout, Row, find_layout, is_filled, with_doubled_quotes
 from wordvec_tasks.stages.ingest.reading import TOO_LONG, Reading
 from wordvec_tasks.stages.ingest.streams import END, whole_lines
+from wordvec_tasks.stages.ingest.unpacking import suffix_of
+
+_SUFFIXES = ("csv", "tsv", "tab")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
 
@@ -24,6 +27,8 @@ def read_delimited(head: bytes, blocks: Iterable[bytes], reading: Reading) -> It
     reading.dropped["title_row"] += layout.titles
     run: list[bytes] = []
     size, header = 0, layout.header if width > 1 else None
+    # A text file that only looks like a table may have a title, or go on in prose.
+    is_guess = not (layout.header or reading.settings.describes_tables or suffix_of(reading.name) in _SUFFIXES)
     rows = _Rows(blocks, layout, reading)
     for row in rows:
         if len(row) != width:
@@ -36,6 +41,8 @@ def read_delimited(head: bytes, blocks: Iterable[bytes], reading: Reading) -> It
                 )
                 reading.reject(f"line {rows.line}", problem)
                 continue
+            elif len(row) <= column and is_guess and prose_in([row[-1]]):
+                row = [row[-1]] * width
             elif len(row) <= column:
                 reading.dropped["no_text_field" if is_filled(row) else "empty"] += 1
                 continue

@@ -20,8 +20,9 @@ _PLACEHOLDER = re.compile(rb"(?:formula|codice)_\d+")
 
 _MARKDOWN = re.compile(
     rb"!\[[^\[\]\n]*+\]\((?:[^()\n]|\([^()\n]*+\))*+\)"
-    rb"|\[((?:[^\[\]\n]|\[[^\[\]\n]*+\])*+)\]\((?:[^()\n]|\([^()\n]*+\))*+\)"
-    rb"|^ {0,3}\[[^\[\]\n^]++\]: *+(?=\S*[./#])\S++(?: \"[^\n]*+)?$|^ {0,3}(?:```|~~~)[^`\n]*+$|^\#{1,6} ++"
+    # `handlers[name](event)` is code.
+    rb"|(?!(?<=[A-Za-z0-9\]])\[\w++\]\([\w, ]*+\))\[((?:[^\[\]\n]|\[[^\[\]\n]*+\])*+)\]\((?:[^()\n]|\([^()\n]*+\))*+\)"
+    rb"|^ {0,3}\[[^\[\]\n^]++\]: *+(?=\S*(?:[/#]|\.\w))\S++(?: \"[^\n]*+)?$|^ {0,3}(?:```|~~~)[^`\n]*+$|^\#{1,6} ++"
     rb"|\*\*([^*\n]++)\*\*",
     re.MULTILINE,
 )
@@ -34,6 +35,9 @@ _GUTENBERG = re.compile(
     rb"|(?P<last_words>newsletter to hear about new eBooks\.)"
 )
 _HEADER_BYTES = 20_000
+_LICENCE_BYTES = 40_000
+"""More than a licence and the next book's header take together."""
+_TO_LAST_MENTION = re.compile(rb"(?is:.{0,%d}gutenberg[^\n\xff]*+)?" % _LICENCE_BYTES)
 _LINE = re.compile(rb"[^\s\xff][^\n\xff]*")
 
 
@@ -56,12 +60,24 @@ def clean_cells(runs: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
 
 def without_gutenberg(pieces: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
     """The books, without the header and the licence that Project Gutenberg puts around each."""
-    in_licence, at_start = False, True
+    in_licence, at_start, held = False, True, b""
+
+    def drop(start: int, end: int) -> int:
+        reading.dropped["licence_line"] += len(_LINE.findall(piece, start, end))
+        return end
+
+    def after_licence(start: int) -> int:
+        """No mark ends this licence, so other text follows it, as in a corpus that was joined from many files."""
+        mention = _TO_LAST_MENTION.match(piece, start)
+        return drop(start, mention.end() if mention else start)
+
     for piece in pieces:
         if in_licence or (b"*" in piece and (b"GUTENBERG" in piece or (at_start and b"*END" in piece))):
             reading.resumable = False
-            kept, done = [], 0
+            piece, kept, done = held + piece, [], 0
             for mark in _GUTENBERG.finditer(piece):
+                if in_licence and mark.start() - done > _LICENCE_BYTES:
+                    in_licence, done = False, min(after_licence(done), mark.start())
                 before = piece[done : mark.start()]
                 keep = 0 if in_licence else len(before)
                 if mark["start"] or mark["small_print"]:
@@ -72,13 +88,14 @@ def without_gutenberg(pieces: Iterable[bytes], reading: Reading) -> Iterator[byt
                 elif mark["last_words"] and not in_licence:
                     continue
                 kept.append(before[:keep])
-                reading.dropped["licence_line"] += len(_LINE.findall(piece, done + keep, mark.end()))
-                in_licence, done = mark.lastgroup is None, mark.end()
-            if in_licence:
-                reading.dropped["licence_line"] += len(_LINE.findall(piece, done))
+                in_licence, done = mark.lastgroup is None, drop(done + keep, mark.end())
+            if in_licence and len(piece) - done > _LICENCE_BYTES:
+                in_licence, done = False, after_licence(done)
+            held = piece[done:] if in_licence else b""
             piece = b"".join(kept if in_licence else [*kept, piece[done:]])
         at_start = False
         yield piece
+    reading.dropped["licence_line"] += len(_LINE.findall(held))
 
 
 def _stripped(text: bytes, separator: bytes, reading: Reading) -> bytes:

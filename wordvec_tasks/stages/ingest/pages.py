@@ -39,7 +39,10 @@ def page_format(head: bytes) -> str | None:
     start = _XML.match(head)
     if start and start[1]:
         is_fragment = start[1].decode().lower() in INLINE | STRUCTURE | SPECIAL_TOKENS
-        return "xml" if not is_fragment and b"</%s>" % start[2] in head else None
+        # `<start> <user> hello` is a line of tokens or of a chat, unless the first one is closed too.
+        is_spaced = head.startswith(b"> <", start.end(1))
+        is_closed = b"</%s>" % start[2] in head and (not is_spaced or b"</%s>" % start[1] in head)
+        return "xml" if is_closed and not is_fragment else None
     return start and "xml"
 
 

@@ -29,6 +29,7 @@ CANDIDATE = (
 )
 """What may be markup."""
 _CANDIDATE = re.compile(CANDIDATE)
+_VALUE = re.compile(rf"(?<!\S){_NAME}\s*+=\s*+(?:'[^']*+'|\S++)|/$")
 _END_TAG = re.compile(rf"</({_NAME})\s*>")
 _ESCAPED_TAG = re.compile(r"&lt;(/?[A-Za-z](?:[^&<>\n]|&quot;|&amp;)*+)(?:&gt;|>)")
 _EMBEDDED_FILE = re.compile(r"data:[\w.+/;=-]{0,100}?;base64,[A-Za-z0-9+/]*+=*+")
@@ -69,8 +70,11 @@ def _is_markup(match: re.Match[str], closed: set[str]) -> bool:
         # Outside a whole page, `a<b and c>d` is more likely than a tag such as `<video controls>`.
         return "html" in closed or name in closed or (bool(match["end"]) and name in STRUCTURE)
     if attributes := match["attributes"]:
-        # `if x<y and z=1 or v>w` has the form of a tag too.
-        return name in closed or name in STRUCTURE or '="' in attributes or "=" in attributes.split()[0][1:]
+        # `if n<p and z=1 or v>w` has the form of a tag too, but few of its words have a value.
+        bare_words = len(_VALUE.sub("", attributes).split())
+        allowed = attributes.count("=") if name in STRUCTURE else attributes.count("=") - 1
+        starts_well = name in STRUCTURE or "=" in attributes.split()[0][1:]
+        return name in closed or '="' in attributes or (starts_well and bare_words <= allowed)
     return not name or (
         name not in SPECIAL_TOKENS and (name in closed or name in STRUCTURE or name in _WIKI or bool(match["empty"]))
     )

@@ -6,6 +6,7 @@ import pytest
 
 from wordvec_tasks.core.errors import ReleaseError, SettingsError
 from wordvec_tasks.export import vectors
+from wordvec_tasks.export.destination import writing
 from wordvec_tasks.export.formats import FORMATS
 
 
@@ -68,3 +69,13 @@ def test_an_input_of_the_release_is_never_overwritten(build, tmp_path, name):
     with pytest.raises(SettingsError, match="inputs"):
         release.export("glove", tmp_path / name)
     assert (tmp_path / name).read_text().endswith("new york")
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_file_that_is_replaced_keeps_its_rights(tmp_path, mode):
+    (file := tmp_path / "review.csv").touch()
+    file.chmod(mode)
+    with writing([file]) as (draft,):
+        draft.write_text("a line of the corpus")
+        assert draft.stat().st_mode & 0o777 & ~0o600 == 0
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("a line of the corpus", mode)

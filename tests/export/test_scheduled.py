@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import shutil
 
 import fsspec
 import pytest
@@ -122,3 +123,17 @@ def test_a_failed_or_deleted_export_is_finished_by_the_next_run(run, tmp_path):
 def test_a_wrong_table_is_refused(exports, message):
     with pytest.raises(SettingsError, match=message):
         check_exports(exports)
+
+
+def test_another_workspace_or_a_copy_leaves_the_exports_alone(run, tmp_path):
+    file = tmp_path / "out/v.txt"
+    settings = SETTINGS | {"publish.exports": {"glove": file}}
+    run(corpus(PETS), settings)
+    shutil.copytree(tmp_path / "artifacts", tmp_path / "copy", symlinks=True)
+    for other in "trial", "copy":
+        with pytest.raises(SettingsError, match="which this workspace did not write"):
+            run(corpus(PETS, COLOURS), settings | {"workspace": tmp_path / other})
+    assert "zyzzyva" not in file.read_text()
+    run(None, settings | {"workspace": tmp_path / "trial", "publish.exports": "none"})
+    run(None, settings | {"workspace": tmp_path / "trial", "publish.take_over": "exports"})
+    assert "zyzzyva" in file.read_text()

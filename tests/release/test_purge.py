@@ -145,6 +145,16 @@ def test_gc_says_what_keeps_an_older_release(run, workspace, own_homes):
     assert built(run(overrides=settings | NO_CHECKS)) == []
 
 
+def test_gc_says_that_words_which_never_retire_are_still_there(run, workspace, own_homes):
+    settings = {"vocabulary.extend": "latest", "vectors.dimensions": 2} | NO_CHECKS
+    for text in SONG + TICKET, SONG:
+        run(text, settings | {"vocabulary.retire": False})
+    assert "vocabulary.retire=true" in why_incomplete(workspace)
+    assert traces(workspace.root)
+    run(SONG, settings)
+    assert (why_incomplete(workspace), traces(workspace.root)) == ("", [])
+
+
 def test_text_that_only_a_held_release_or_a_skipped_file_had_goes_too(run, workspace, tmp_path, own_homes):
     settings = {"vocabulary.extend": "latest", "vectors.dimensions": 2, "ingest.on_error": "skip"}
     first = run(SONG, settings).release

@@ -2,15 +2,18 @@
 
 import glob
 import json
-from collections.abc import Iterator, Sequence
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from wordvec_tasks.core.errors import SettingsError
-from wordvec_tasks.core.urls import is_url
+from wordvec_tasks.core.urls import is_url, redact
 from wordvec_tasks.query.model import Model
 from wordvec_tasks.release.paths import MARKER, Workspace
+from wordvec_tasks.stages.ingest.settings import IngestSettings
 from wordvec_tasks.stages.ingest.sources import Exclusions
 from wordvec_tasks.store.files import replacing, sync
 
@@ -29,9 +32,43 @@ def writing(paths: Sequence[Path], release: Model | None = None) -> Iterator[lis
     targets = [_checked(path) for path in paths]
     with ExitStack() as stack:
         drafts = [stack.enter_context(replacing(target)) for target in targets]
+        for draft, target in zip(drafts, targets, strict=True):
+            if target.exists():
+                draft.touch(0o600)
         yield drafts
-        for draft in drafts:
+        for draft, target in zip(drafts, targets, strict=True):
             sync(draft)
+            _keep_rights(target, draft)
+
+
+def _keep_rights(old: Path, new: Path) -> None:
+    """A file that its owner has closed to others, or opened to a group, stays that way."""
+    with suppress(FileNotFoundError):
+        status = old.stat()
+        # Only a member may give a file to a group, and some file systems have no rights at all.
+        with suppress(OSError):
+            os.chown(new, -1, status.st_gid)
+        with suppress(OSError):
+            new.chmod(stat.S_IMODE(status.st_mode))
+
+
+def require_outside_corpus(key: str, location: str, files: Iterable[str], ingest: IngestSettings) -> None:
+    """Refuse a path or URL that every run writes to, if the next run would read it, or its `files`, as corpus."""
+    sources, exclusions = [_as_path(entry) for entry in ingest.sources], Exclusions(ingest.exclude)
+    targets = [_as_path(location) / name for name in files] or [_as_path(location)]
+    if any(target == source or _would_be_read(target, source, exclusions) for target in targets for source in sources):
+        raise SettingsError(
+            f"{key}: {redact(location)} lies among ingest.sources, so the next run would read it as corpus. "
+            "Choose a place outside them, or add it to ingest.exclude"
+        )
+
+
+def _as_path(location: str) -> Path:
+    """A URL becomes a path under its scheme, such as `/s3:/bucket/key`, only to be compared."""
+    location = location.removeprefix("file://")
+    return (
+        Path("/", redact(location).replace("***@", "")) if is_url(location) else Path(location).expanduser().resolve()
+    )
 
 
 def _spare_inputs(paths: Sequence[Path], release: Model) -> None:

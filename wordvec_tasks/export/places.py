@@ -1,5 +1,6 @@
 """Where an export goes: a path or a URL. Either is written through a path on this machine."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,11 +27,19 @@ class Place:
 
     def state(self) -> list[str]:
         """For each file that exists, something that changes when it does."""
-        path, stamps = Path(self._location).expanduser(), []
-        for file in [path / name for name in self._files] or [path]:
+        stamps = []
+        for file in self._paths():
             with suppress(FileNotFoundError, NotADirectoryError):
                 stamps.append(str(stamp_of(file.stat())))
         return stamps
+
+    def is_taken(self) -> bool:
+        """Whether writing there would replace a file."""
+        return any(map(os.path.isfile, self._paths()))
+
+    def _paths(self) -> list[Path]:
+        path = Path(self._location).expanduser()
+        return [path / name for name in self._files] or [path]
 
     @contextmanager
     def changing(self, scratch: Path, fetch: bool = False) -> Iterator[Path]:
@@ -50,6 +59,9 @@ class _Remote(Place):
     def state(self) -> list[str]:
         found = [details for name in self._names for details in self._folder.find(name).values()]
         return [str([details.get(key) for key in _SIGNS_OF_CHANGE]) for details in found]
+
+    def is_taken(self) -> bool:
+        return bool(self.state())
 
     @contextmanager
     def changing(self, scratch: Path, fetch: bool = False) -> Iterator[Path]:

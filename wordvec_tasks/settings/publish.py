@@ -22,7 +22,7 @@ class PublishSettings(Section):
     """What the mirror gets besides the model: any of `documents`, `tokens`, `corpus` and `skipgram`. The text can be
     read back from each of them."""
     take_over: str | None = None
-    """Take over a mirror that belongs to another workspace. The refusal gives the value; `any` fits every mirror."""
+    """Take over a mirror or exports that another workspace wrote. The refusal gives the value; `any` fits them all."""
     exports: dict[str, Location] = {}  # noqa: RUF012  pydantic copies it.
     """A table from export format to path or URL. These files are written again whenever `latest` changes."""
     synonym_decisions: Location | None = None

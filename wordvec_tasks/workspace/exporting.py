@@ -33,6 +33,10 @@ class _Note:
     """By target, without credentials."""
     decisions: str | None = None
     """The file of decisions, once it has been seen."""
+    claimed: list[str] = field(default_factory=list)
+    """The targets that this workspace may replace."""
+    workspace: str = ""
+    """Where it lay when it claimed them. A copy of it has no claim."""
 
 
 def check_exports(exports: Mapping[str, str]) -> None:
@@ -43,6 +47,22 @@ def check_exports(exports: Mapping[str, str]) -> None:
     files = [f"{target}/{name}" for format, target in exports.items() for name in FORMATS[format].files or [""]]
     if len(set(files)) < len(files):
         raise SettingsError("two formats in publish.exports have the same path; give each its own")
+
+
+def claim_exports(workspace: Workspace, exports: Mapping[str, str], take_over: bool) -> None:
+    """Refuse to replace files that this workspace did not write, such as production's. The caller holds the lock."""
+    note, here = read_note(_note_file(workspace), _Note), str(workspace.root.resolve())
+    claimed = note.claimed if note.workspace == here else []
+    places = (place_at(absolute(target), FORMATS[format].files) for format, target in exports.items())
+    new = [place for place in places if str(place) not in claimed]
+    if not take_over and (taken := [str(place) for place in new if place.is_taken()]):
+        raise SettingsError(
+            f"publish.exports would replace {', '.join(taken)}, which this workspace did not write. For a trial, use "
+            "--set publish.exports=none. To replace what is there, run once with --set publish.take_over=exports"
+        )
+    if new:
+        note.claimed, note.workspace = [*claimed, *map(str, new)], here
+        write_note(_note_file(workspace), note)
 
 
 def export_latest(workspace: Workspace, exports: Mapping[str, str], decisions: str | None = None) -> list[str]:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from wordvec_tasks.core.errors import ReleaseError
+from wordvec_tasks.query.words import Words
 from wordvec_tasks.release.downloads import forget_downloads
 from wordvec_tasks.release.manifest import read_manifest
 from wordvec_tasks.release.paths import Workspace
+from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.store.files import remove
 from wordvec_tasks.workspace.garbage import Collected
 from wordvec_tasks.workspace.history import History
@@ -62,6 +64,11 @@ def older_releases(workspace: Workspace, collected: Collected, extended: str | N
     reasons, others = [], []
     if newest in dict(statuses_of_format_1(workspace)):
         reasons.append(f"Version 0.1.0 made release {newest}, which may spell deleted words. Run `wordvec run` once.")
+    elif lost := _lost_words(workspace, newest):
+        reasons.append(
+            f"Release {newest} still spells words that its corpus has lost ({lost:,}). "
+            "Run once with --set vocabulary.retire=true."
+        )
     for id in collected.kept:
         if id == newest:
             continue
@@ -81,3 +88,11 @@ def older_releases(workspace: Workspace, collected: Collected, extended: str | N
         count = f"{len(others):,} older releases are" if len(others) > 1 else "One older release is"
         reasons.append(f"{count} kept. Use --keep 1 to remove {'them' if len(others) > 1 else 'it'}.")
     return reasons
+
+
+def _lost_words(workspace: Workspace, id: str) -> int:
+    """How many words keep their place although the corpus no longer has them."""
+    with suppress(ReleaseError):
+        release = Words(Reader.of_folder(workspace.releases / id))
+        return int((release.is_word & (release.counts == 0)).sum())
+    return 0

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from wordvec_tasks import IngestSettings, read_documents
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.ingest import limits
 
@@ -176,3 +177,9 @@ def test_a_list_of_chinese_words_is_one_text(texts_of):
 def test_prose_around_a_guessed_table_is_kept(texts_of):
     content = "Songs of the mill\n" + "".join(f"{n}\tthe wheel turns\n" for n in range(300)) + "301\nHere it ends.\n"
     assert texts_of("a.txt", content) == ["Songs of the mill", *["the wheel turns"] * 300, "Here it ends."]
+
+
+def test_the_notice_of_a_skipped_file_quotes_nothing_from_it(save):
+    path = save("a.jsonl", """{"Ann Private": "a few words here", "O'Hara": "some more words here"}\n""")
+    with pytest.warns(UserWarning, match=r"cannot tell which field holds the text \(…, …\)"):
+        read_documents(path, IngestSettings(on_error="skip"))

@@ -9,7 +9,7 @@ from wordvec_tasks.core.decoding import BLOCK_BYTES, NotTextError
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.core.statistics import Notice
 from wordvec_tasks.stages.ingest.parsing import read_columns, read_text_file
-from wordvec_tasks.stages.ingest.reading import Reading
+from wordvec_tasks.stages.ingest.reading import Reading, unquoted
 from wordvec_tasks.stages.ingest.settings import IngestSettings
 from wordvec_tasks.stages.ingest.sources import Exclusions, Source
 from wordvec_tasks.stages.ingest.unpacking import Member, Unpacker
@@ -51,7 +51,7 @@ class Reader:
         if isinstance(error, NotTextError) and not (source.named and name == source.name):
             self.ignored.append({"name": name, "reason": error.kind})
         elif self._settings.on_error == "skip":
-            self.skipped.append({"name": name, "reason": str(error).removeprefix(name).lstrip(":, ")})
+            self.skipped.append({"name": name, "reason": unquoted(str(error).removeprefix(name).lstrip(":, "))})
         else:
             raise error
 

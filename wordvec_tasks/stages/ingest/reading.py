@@ -1,5 +1,6 @@
 """The account that is kept of one source while it is read."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -10,6 +11,12 @@ from wordvec_tasks.stages.ingest.settings import IngestSettings
 from wordvec_tasks.stages.ingest.sources import Source
 
 TOO_LONG = f"the record is longer than {limits.RECORD_BYTES >> 20} MiB"
+_QUOTATION = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"[^"]*'[^"]*")""")
+
+
+def unquoted(message: str) -> str:
+    """An error may quote the file. A notice must not, since it goes into the manifest, and so to mirrors."""
+    return _QUOTATION.sub("…", message)
 
 
 @dataclass(eq=False)
@@ -41,4 +48,6 @@ class Reading:
     def note(self, place: str, problem: str) -> None:
         """List something that was left out."""
         if len(self.skipped) < limits.LISTED_RECORDS:
-            self.skipped.append({"name": f"{self.name}, {place}" if place else self.name, "reason": problem})
+            self.skipped.append(
+                {"name": f"{self.name}, {unquoted(place)}" if place else self.name, "reason": unquoted(problem)}
+            )

@@ -15,7 +15,7 @@ from wordvec_tasks.core.section import Formerly, Section
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.settings.load import all_fields, dotted
 from wordvec_tasks.workspace.garbage import collect_garbage
-from wordvec_tasks.workspace.history import resolve
+from wordvec_tasks.workspace.history import History, resolve
 from wordvec_tasks.workspace.policies import Policies
 from wordvec_tasks.workspace.promoting import promote
 
@@ -98,3 +98,20 @@ def test_a_release_of_format_1_keeps_its_word_list_when_it_is_rebuilt(workspace)
     old = open_release(workspace)
     table = build_vocabulary(pa.table({"word": ["hello", "odd"], "count": [2, 1]}), old.settings.vocabulary, old.words)
     assert table["word"].to_pylist() == [*old.words, "odd"]
+
+
+def test_format_2_opens_verifies_answers_and_continues(build, tmp_path):
+    """Three releases. `gone` was retired in the second, and the third, which added `spam`, was rolled back."""
+    with tarfile.open(Path(__file__).with_name("format-2.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    release, answers = open_release(tmp_path / "artifacts"), json.loads((tmp_path / "answers.json").read_text())
+    assert whole_latest(tmp_path / "artifacts") == release.id
+    assert release.most_similar("banes", 3) == list(map(tuple, answers["similar"]))
+    assert release.vector("banelys", guess=True).tolist() == pytest.approx(answers["guess"], abs=1e-6)
+    assert History(Workspace(tmp_path / "artifacts")).on_hold
+    retired = open_release(tmp_path / "artifacts", "previous").id_of("gone")
+    assert release.words[retired] == ""
+
+    words = build({"b.txt": "gone spam ham\n"}, by_hand=True).words
+    assert words[retired] == "gone"
+    assert words[len(release.words) :] == ["spam", "ham"]

@@ -54,7 +54,9 @@ class Batches(Iterator[tuple[Ids, ...]]):
     """An iterator that knows how many batches it gives in all, for progress bars and learning rate schedules."""
 
     def __init__(self, reader: Reader, options: Batching, word_counts: Longs) -> None:
-        self._reader, self._options = reader, options
+        reader.require(PAIRS)
+        # Only the stream holds the reader, so `gc` may remove the release once the stream has ended.
+        self._pairs, self._options = reader.manifest.statistics["pairs"], options
         self._stream = stream_batches(reader, options, word_counts)
 
     def __next__(self) -> tuple[Ids, ...]:
@@ -63,8 +65,7 @@ class Batches(Iterator[tuple[Ids, ...]]):
     def __len__(self) -> int:
         if self._options.cycle:
             raise TypeError("with cycle=True the batches have no end; leave it out to count those of one pass")
-        self._reader.require(PAIRS)
-        return len(self._options.own_batches(self._reader.manifest.statistics["pairs"])[self._options.start :])
+        return len(self._options.own_batches(self._pairs)[self._options.start :])
 
     def __bool__(self) -> bool:
         return self._options.cycle or len(self) > 0

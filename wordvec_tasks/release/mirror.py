@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 
 from wordvec_tasks.core import connections
@@ -31,6 +32,8 @@ REPAIR = "Run `wordvec verify` and then `wordvec run` in the workspace that publ
 _RETRIES = 3
 # Where an upload appears whole or not at all. Elsewhere it is written under another name and then moved.
 _ATOMIC_UPLOADS = {"s3", "gs", "gcs", "abfs", "az"}
+# FTP looks whether a folder exists and then makes it, which fails if two threads do so at once.
+_making_folders = Lock()
 
 
 class Mirror:
@@ -106,7 +109,8 @@ class Mirror:
             files, root = self._files()
             target = draft = f"{root}/{name}"
             if _ATOMIC_UPLOADS.isdisjoint([files.protocol] if isinstance(files.protocol, str) else files.protocol):
-                files.makedirs(target.rpartition("/")[0], exist_ok=True)
+                with _making_folders:
+                    files.makedirs(target.rpartition("/")[0], exist_ok=True)
                 # Named after its target, so that the next try overwrites what a failed one left.
                 draft = f"{root}/{TEMPORARY}{name.replace('/', '-')}"
             if isinstance(content, bytes):

@@ -140,7 +140,9 @@ def test_sigkill_at_random_times(run, server, tmp_path, releases, kills):
     assert {flow.state_name for flow in recent} == {"Crashed", "Completed"}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "stop", [signal.SIGINT, *(pytest.param(stop, marks=pytest.mark.slow) for stop in (signal.SIGTERM, signal.SIGKILL))]
+)
 def test_a_signal_ends_a_running_kernel_and_leaves_no_process(run, tmp_path, releases, stop):
     workspace = tmp_path / "artifacts"
     (tmp_path / "long.txt").write_text("a b c d " * 5_000_000)

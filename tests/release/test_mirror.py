@@ -218,6 +218,7 @@ def test_a_rollback_reaches_the_mirror_but_not_from_a_copy(run, wordvec, tmp_pat
     assert open_release(tmp_path / "mirror").id == old.release
 
 
+@pytest.mark.slow
 def test_credentials_reach_no_file_no_record_and_no_output(wordvec, tmp_path, s3, served_folder):
     (tmp_path / "served/a.txt").write_text(TEXT)
     outputs = [

@@ -13,6 +13,7 @@ def unfinished_tasks(served, id):
     return [task for task in tasks if task["state_type"] in ("PENDING", "RUNNING")]
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_crashed_and_the_next_completes(start, site, server, tmp_path):
     served = start("serve", site.url, server=server)
     killed = site.hold(served)

@@ -14,6 +14,7 @@ from wordvec_tasks import open_release
 OFTEN = "--set", "schedule.interval=1"
 
 
+@pytest.mark.slow
 def test_ticks_follow_the_corpus_and_hold_back_a_truncated_one(start, write, tmp_path):
     workspace = tmp_path / "artifacts"
     served = start("serve", "in", *OFTEN, "--set", "vocabulary.extend=latest")

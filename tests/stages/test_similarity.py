@@ -85,7 +85,7 @@ def test_proportional_count_rows_tie_and_go_by_id():
 def test_a_computed_query_equals_the_stored_index(rows):
     space, stored = Space(rows), nearest_neighbors(rows, 15).to_pandas()
     for word, expected in stored.groupby("id"):
-        ids, scores = space.nearest(space.row(word), 15, [word, 0])
+        ids, scores = space.nearest(space.row(word), 15, ~np.isin(np.arange(rows.shape[0]), [word, 0]))
         assert (ids.tolist(), scores.tolist()) == (list(expected["neighbor_id"]), list(expected["score"]))
 
 

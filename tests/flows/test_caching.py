@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 from watching import built, overwrite, whole_latest
 
-from wordvec_tasks import open_release
+from wordvec_tasks import Store, open_release
 from wordvec_tasks.stages.graph import STAGE_NAMES
 
 TEXT = naive.zipf_text(0, 200, words=80)
@@ -50,6 +50,19 @@ def test_an_edit_that_keeps_size_and_time_is_seen(build, tmp_path, monkeypatch):
     source.write_text("cow dog")
     os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert build().words == ["UNK", "cow", "dog"]
+
+
+def test_linking_a_release_costs_the_next_run_no_hashing_and_hides_no_edit(run, tmp_path, monkeypatch):
+    for seed in 0, 1:
+        run(TEXT, {"seed": seed, "publish.keep": 1})
+    store, matrix = Store(tmp_path / "artifacts/store"), tmp_path / "artifacts/latest/cooccurrence.npz"
+    files, before = open_release(tmp_path / "artifacts").manifest.files, matrix.stat()
+    with monkeypatch.context() as patch:
+        patch.setattr("wordvec_tasks.store.store.sha256_of", None)
+        assert all(map(store.holds, files.values()))
+    overwrite(matrix, bytes(before.st_size))
+    os.utime(matrix, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not store.holds(files["cooccurrence.npz"])
 
 
 def test_an_edited_word_list_is_seen(build, tmp_path):

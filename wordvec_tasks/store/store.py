@@ -1,14 +1,14 @@
 """Files under their SHA-256, and records that map a cache key to such files."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from wordvec_tasks.store.artifact import Artifact
-from wordvec_tasks.store.files import is_settled, replacing, sha256_of, stamp_of, temporary_in
+from wordvec_tasks.store.files import Stamp, is_settled, replacing, sha256_of, stamp_of, temporary_in
 from wordvec_tasks.store.keys import digest_of
 
 
@@ -22,8 +22,8 @@ class Store:
         self.memos = self.root / "memos"
         self.downloads = self.root / "downloads"
         self.scratch = self.root / "scratch"
-        self._written: dict[str, tuple[int, int]] = {}
-        """The size and mtime of each file that this object stored. It need not be hashed again."""
+        self._written: dict[str, Stamp] = {}
+        """The stamp of each file that this object stored. It need not be hashed again."""
 
     def path(self, digest: str) -> Path:
         return self.objects / digest
@@ -39,7 +39,7 @@ class Store:
             draft.chmod(draft.stat().st_mode & 0o444)
             self.objects.mkdir(exist_ok=True)
             draft.replace(self.path(digest))
-            self._written[digest] = stamp_of(self.path(digest).stat())[:2]
+            self._written[digest] = stamp_of(self.path(digest).stat())
         return digest
 
     def put(self, write: Callable[[Path], object]) -> str:
@@ -52,9 +52,20 @@ class Store:
         """Whether the file is there and unaltered."""
         try:
             path = self.path(digest)
-            return self._written.get(digest) == stamp_of(path.stat())[:2] or self.digest_of_file(path) == digest
+            return self._written.get(digest) == stamp_of(path.stat()) or self.digest_of_file(path) == digest
         except FileNotFoundError:
             return False
+
+    @contextmanager
+    def linking(self, digests: Iterable[str]) -> Iterator[None]:
+        """Making or removing a hard link changes a file's ctime, and the next run would hash every such file again."""
+        stamps = {digest: stamp_of(path.stat()) for digest in digests if (path := self.path(digest)).exists()}
+        whole = [d for d, stamp in stamps.items() if self._written.get(d) == stamp or self.recall(d, stamp) == d]
+        yield
+        for digest in whole:
+            before, now = stamps[digest], stamp_of(self.path(digest).stat())
+            if now != before and now[:2] == before[:2]:
+                self.remember(digest, now, digest)
 
     def digest_of_file(self, path: Path) -> str:
         """Hashed again only if the file has been touched since the last time."""

@@ -22,9 +22,10 @@ def drafting(workspace: Workspace, manifest: Manifest) -> Iterator[Path]:
     folder = workspace.releases / manifest.id
     with temporary_in(workspace.releases) as draft:
         draft.mkdir()
-        for name, digest in manifest.files.items():
-            (draft / name).parent.mkdir(exist_ok=True)
-            _link(workspace.store.path(digest), draft / name)
+        with workspace.store.linking(manifest.files.values()):
+            for name, digest in manifest.files.items():
+                (draft / name).parent.mkdir(exist_ok=True)
+                _link(workspace.store.path(digest), draft / name)
         (draft / MANIFEST).write_bytes(manifest.to_bytes())
         yield draft
         spread(sync, [*draft.rglob("*"), draft], _CONCURRENT_SYNCS)

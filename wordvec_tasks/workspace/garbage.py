@@ -51,6 +51,7 @@ def collect_garbage(workspace: Workspace, keep: int | None, extended: str | None
                 in_use.append(id)
                 continue
             stack.enter_context(no_readers)
+            stack.enter_context(workspace.store.linking(needs[id] & needs.get(latest or id, set())))
             # Renamed first, so that a crash leaves no part of it under its id.
             doomed = (workspace.releases / id).rename(stack.enter_context(temporary_in(workspace.releases)))
             freed += sum(map(_bytes_freed_by_removing, doomed.rglob("*")))

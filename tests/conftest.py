@@ -6,6 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
+import httpx
 import pytest
 from hypothesis import settings
 
@@ -34,6 +35,8 @@ def server(tmp_path_factory):
     from wordvec_flows import prefect_server
 
     with prefect_server(tmp_path_factory.mktemp("server"), ui_port=0) as address:
+        # On a busy machine it may take longer to start than a request waits.
+        httpx.get(f"{address}/api/health", timeout=200).raise_for_status()
         yield address
 
 

@@ -11,19 +11,14 @@ import socket
 import sqlite3
 import sys
 from contextlib import closing, suppress
-from http import HTTPStatus
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wordvec_tasks.core.user_cache import user_cache
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.store.files import replacing
 
 from .local import ANNOUNCEMENT, DATABASE, LOGIN_VARIABLE
-
-if TYPE_CHECKING:
-    from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _DRAIN_POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1
@@ -38,6 +33,7 @@ def main(descriptor: int, with_ui: bool) -> None:
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
     from .reports import report_route
+    from .retrying import retrying
 
     _start_sooner(with_ui)
     app = create_app(ephemeral=not with_ui)
@@ -47,7 +43,7 @@ def main(descriptor: int, with_ui: bool) -> None:
     # A web page could otherwise point its own host name at loopback, and so get round CORS.
     # The last name is the one by which the server calls itself, when an automation acts.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost", "prefect-in-memory"])
-    app.add_middleware(_retry_soon)
+    app.add_middleware(retrying)
     gc.freeze()
     gc.enable()
 
@@ -81,20 +77,6 @@ def _start_sooner(with_ui: bool) -> None:
         changes.append((configuration, "setup_logging", lambda *_, **__: None))
     for owner, name, value in changes:
         setattr(owner, name, value)
-
-
-def _retry_soon(app: "ASGIApp") -> "ASGIApp":
-    """SQLite refuses a write that collides with another, which lasts milliseconds. A client would wait two seconds."""
-
-    async def answer(scope: "Scope", receive: "Receive", send: "Send") -> None:
-        async def with_advice(message: "Message") -> None:
-            if message.get("status") == HTTPStatus.SERVICE_UNAVAILABLE:
-                message["headers"] = [*message["headers"], (b"retry-after", b"0.1")]
-            await send(message)
-
-        await app(scope, receive, with_advice)
-
-    return answer
 
 
 async def _prepare_database(home: Path) -> None:

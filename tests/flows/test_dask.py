@@ -49,7 +49,7 @@ def test_a_cluster_gives_the_bytes_of_threads_even_when_a_worker_is_killed(run, 
 
     def kill_a_busy_worker():
         pids = client.run(os.getpid)
-        eventually(lambda: len(list(tmp_path.glob("artifacts/store/records/*"))) > 3, seconds=60)
+        eventually(lambda: len(list(tmp_path.glob("artifacts/store/records/*"))) > 3)
         busy = eventually(lambda: [address for address, keys in client.processing().items() if keys])
         next(worker for worker in workers if worker.pid == pids[busy[0]]).kill()
 
@@ -72,7 +72,7 @@ def test_a_local_cluster_splits_the_stages_and_leaves_no_process(wordvec, run, t
     outcome = json.loads(done.stdout)
     assert outcome["release"] == on_threads.release
     assert (outcome["stages"]["cooccurrence"]["built"], outcome["stages"]["similarity"]["built"]) == (2 + 1 + 1, 2 + 1)
-    eventually(lambda: not processes_in(tmp_path), seconds=10)
+    eventually(lambda: not processes_in(tmp_path))
 
 
 @pytest.mark.slow

@@ -157,7 +157,7 @@ def test_a_signal_ends_a_running_kernel_and_leaves_no_process(run, tmp_path, rel
         _, errors = process.communicate(timeout=30)
     assert process.returncode in (-stop, 128 + stop)
     assert "Traceback" not in errors
-    eventually(lambda: not processes_in(tmp_path), seconds=10)
+    eventually(lambda: not processes_in(tmp_path))
     assert whole_latest(workspace) == releases[0]
     assert_recovers(run, workspace, releases)
 

@@ -4,11 +4,13 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from threading import Timer
 
 import httpx
 import naive
 import pytest
 from prefect import get_client
+from scheduling.records import ask
 from watching import eventually, processes_in
 
 from wordvec_tasks.core.errors import SettingsError, TransientError, WordvecError
@@ -25,12 +27,9 @@ def recorded(server, quick_retries):
         with get_client(sync_client=True) as client:
             flow = client.read_flow_runs(sort="START_TIME_DESC", limit=1)[0]
         filters = {"flow_runs": {"id": {"any_": [str(flow.id)]}}, "task_runs": {"name": {"any_": [name]}}}
-        for run in httpx.post(f"{server}/api/task_runs/filter", json=filters, auth=LOGIN).json():
+        for run in ask("POST", "/task_runs/filter", **filters):
             if run["state_type"] in ("COMPLETED", "FAILED"):
-                history = httpx.get(
-                    f"{server}/api/task_run_states/", params={"task_run_id": run["id"]}, auth=LOGIN
-                ).json()
-                return [state["name"] for state in history]
+                return [state["name"] for state in ask("GET", f"/task_run_states/?task_run_id={run['id']}")]
         return None
 
     return lambda name: eventually(lambda: states(name))
@@ -124,9 +123,25 @@ def test_a_configured_server_that_is_down_gets_one_line(wordvec, tmp_path):
 
 
 def test_the_own_server_answers_no_other_site(server):
-    assert httpx.get(f"{server}/api/health", headers={"Host": "rebound.example"}).status_code == 400
-    answer = httpx.get(f"{server}/api/health", headers={"Origin": "https://other.example"})
+    assert httpx.get(f"{server}/api/health", headers={"Host": "rebound.example"}, timeout=60).status_code == 400
+    answer = httpx.get(f"{server}/api/health", headers={"Origin": "https://other.example"}, timeout=60)
     assert "access-control-allow-origin" not in answer.headers
+
+
+def test_a_write_that_collides_with_another_is_not_refused(server, tmp_path_factory):
+    """The UI, unlike Prefect's Python client, would not send it again."""
+    with httpx.Client(base_url=f"{server}/api", auth=LOGIN, timeout=90) as client:
+        flow = client.post("flows/", json={"name": "colliding"}).raise_for_status().json()["id"]
+        deployment = client.post("deployments/", json={"name": "one", "flow_id": flow}).raise_for_status().json()["id"]
+        schedules, added = f"deployments/{deployment}/schedules", {"schedule": {"cron": "0 0 1 1 *"}, "active": False}
+        client.post(schedules, json=[added]).raise_for_status()
+        file = tmp_path_factory.getbasetemp() / "server0/history/prefect.db"
+        with closing(sqlite3.connect(file, 90, check_same_thread=False)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            (ending := Timer(0.5, other.rollback)).start()
+            answer = client.post(schedules, json=[added])
+            ending.join()
+        assert (answer.status_code, len(client.get(schedules).json())) == (201, 2)
 
 
 def test_an_odd_path_and_a_damaged_history_stop_nothing(wordvec, tmp_path):

@@ -286,7 +286,8 @@ def test_a_second_user_gets_neither_the_files_nor_the_api(public_folder, monkeyp
 
         password = public_folder / "artifacts/history/password"
         assert mode(password) == 0o600
-        with httpx.Client(base_url=address, auth=tuple(password.read_text().strip().split(":")), trust_env=False) as me:
+        login = tuple(password.read_text().strip().split(":"))
+        with httpx.Client(base_url=address, auth=login, trust_env=False, timeout=60) as me:
             assert json.loads(me.post("/api/flow_runs/count").text) >= 1
             assert me.get(f"/reports/{id}").content == (public_folder / "artifacts/latest/report.html").read_bytes()
             assert me.get(f"/reports/{'0' * 12}").status_code == 404

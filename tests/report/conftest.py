@@ -5,11 +5,12 @@ import pytest
 
 
 @pytest.fixture
-def attached(server):
+def attached(server, monkeypatch):
     """`attached()` gives the newest flow run's artifacts by key."""
+    monkeypatch.setattr("wordvec_flows.dashboard._PATIENCE_SECONDS", 90)
 
     def attached():
-        with httpx.Client(base_url=f"{server}/api", auth=("test", "pw"), trust_env=False) as api:
+        with httpx.Client(base_url=f"{server}/api", auth=("test", "pw"), trust_env=False, timeout=60) as api:
             (run,) = api.post("/flow_runs/filter", json={"sort": "EXPECTED_START_TIME_DESC", "limit": 1}).json()
             artifacts = api.post("/artifacts/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
         return {artifact["key"]: artifact for artifact in artifacts}

@@ -38,16 +38,13 @@ def test_a_held_run_explains_itself_and_links_to_its_report(wordvec, page, tmp_p
         expect(page.locator("input[type=password]")).to_be_hidden()
 
         page.goto(f"{address}/v2/runs/flow-run/{run}")
-        page.screenshot(path="/tmp/scratch-screens/u1.png")
         message = page.get_by_text(f"Release {held} is held").first
         expect(message).to_be_in_viewport()
         for fact in "of its tokens", "monday.txt", "is unchanged", f"wordvec promote {held}":
             expect(message).to_contain_text(fact)
 
         page.get_by_role("tab", name="Artifacts").click()
-        page.screenshot(path="/tmp/scratch-screens/u2.png", full_page=True)
         page.get_by_text("recent-refreshes").click()
-        page.screenshot(path="/tmp/scratch-screens/u3.png", full_page=True)
         expect(page.locator("img[src^='data:image/svg+xml;base64']")).to_have_js_property("naturalWidth", 790)
         page.go_back()
         page.get_by_text("words-gained").click()
@@ -56,7 +53,6 @@ def test_a_held_run_explains_itself_and_links_to_its_report(wordvec, page, tmp_p
         page.go_back()
         page.get_by_role("heading", name="report", exact=True).click()
         page.get_by_role("link", name=f"Open the report of release {held}", exact=True).click()
-        page.screenshot(path="/tmp/scratch-screens/u4.png", full_page=True)
         expect(page.get_by_role("heading", name=f"wordvec release {held}")).to_be_visible()
         page.get_by_label("Look up a word").fill("手机")
         expect(page.locator("#answer")).to_contain_text("Seen once")

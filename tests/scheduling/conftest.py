@@ -1,7 +1,6 @@
 import threading
 from contextlib import suppress
 
-import httpx
 import psutil
 import pytest
 from scheduling.serving import TEXT, Served, Site
@@ -15,9 +14,6 @@ def start(tmp_path, tmp_path_factory):
 
     def start(*args, server=None, port=0, env=None):
         shared = {"PREFECT_API_URL": f"{server}/api"} if server else {}
-        if server:
-            # On a busy machine it may take longer to start than a command waits.
-            httpx.get(f"{server}/api/health", timeout=200)
         args = args if port is None else (*args, "--port", port)
         commands.append(Served(tmp_path, tmp_path_factory.mktemp("log") / "output", args, shared | (env or {})))
         commands[-1].wait_until_up()

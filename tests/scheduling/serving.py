@@ -50,14 +50,7 @@ class Served:
         assert text in self.output
 
     def api(self, method, path, **body):
-        def answer():
-            response = httpx.request(
-                method, f"{self.address}/api/{path}", json=body or None, auth=self.auth, timeout=60
-            )
-            # This is how Prefect asks a client to try again, when SQLite is busy.
-            return response.status_code != httpx.codes.SERVICE_UNAVAILABLE and response
-
-        response = eventually(answer)
+        response = httpx.request(method, f"{self.address}/api/{path}", json=body or None, auth=self.auth, timeout=60)
         return response.raise_for_status().json() if response.content or response.is_error else None
 
     def runs(self, *types):

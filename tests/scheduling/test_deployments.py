@@ -107,7 +107,6 @@ def test_the_teams_page_leads_to_a_refresh_on_a_worker_and_a_flow_after_it(serve
         shipped = pull.replace("/srv/wordvec", str(tmp_path)) + shipped
     (tmp_path / "prefect.yaml").write_text(shipped + more)
     (tmp_path / "train.py").write_text(train)
-    ask("GET", "/health")
     environment = os.environ | {
         "PREFECT_API_URL": f"{server}/api",
         "PREFECT_HOME": str(tmp_path / "home"),

@@ -70,11 +70,12 @@ def test_a_schedule_saved_in_the_dialog_changes_no_setting(start, site, server, 
     served = start("serve", site.url, *(f"--set={key}={value}" for key, value in UNUSUAL.items()), server=server)
     page.goto(f"{server}/v2/deployments/deployment/{served.deployment['id']}")
     page.get_by_role("button", name="Schedule").first.click()
-    # The dialog stores its nulls only once its form is drawn.
+    # Each field adds its null after it is drawn, and the page is busy until all have done so.
     page.get_by_role("tab", name="as deployed").last.wait_for()
-    page.wait_for_timeout(2000)
-    with page.expect_response(re.compile("/schedules")):
+    page.evaluate("new Promise(done => requestIdleCallback(() => done()))")
+    with page.expect_response(lambda got: got.request.method == "POST" and got.url.endswith("/schedules")) as saving:
         page.get_by_role("button", name="Save").click()
+    assert saving.value.status == 201
 
     schedules = served.api("GET", f"deployments/{served.deployment['id']}/schedules")
     [added] = (schedule for schedule in schedules if not schedule["slug"])

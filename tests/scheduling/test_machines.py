@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from scheduling.records import ask, events_of
+from scheduling.records import events_of
 from scheduling.serving import TEXT
 from watching import WORDVEC, whole_latest
 
@@ -26,7 +26,6 @@ LITTLE = "run", "in", "--only", "ingest"
 
 @pytest.fixture
 def environment(server):
-    ask("GET", "/health")
     return os.environ | {"PREFECT_API_URL": f"{server}/api"}
 
 

@@ -1,5 +1,6 @@
 """Pausing and suspending a run, as the UI and Prefect's API do."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
@@ -7,7 +8,7 @@ import pytest
 from scheduling.records import ask, log_of
 from watching import eventually, whole_latest
 
-from wordvec_flows import refresh
+from wordvec_flows import pausing, refresh
 
 SUSPENDED = {"type": "PAUSED", "name": "Suspended", "state_details": {"pause_reschedule": True}}
 
@@ -16,6 +17,8 @@ SUSPENDED = {"type": "PAUSED", "name": "Suspended", "state_details": {"pause_res
 def test_a_suspended_run_stops_outlasts_a_restart_and_resumes(start, site, server, tmp_path):
     served = start("serve", site.url, server=server)
     id = site.hold(served)
+    # A younger run would not yet look at its state.
+    time.sleep(pausing._LOOK_SECONDS)
     served.api("POST", f"flow_runs/{id}/set_state", state=SUSPENDED, force=True)
     site.open.set()
     served.says("Suspended")
@@ -41,6 +44,7 @@ def stuck(server, site, tmp_path, monkeypatch):
     with ThreadPoolExecutor() as pool:
         future = pool.submit(copy_context().run, refresh, settings, ["preprocess"], return_state=True)
         eventually(site.asked.is_set)
+        time.sleep(pausing._LOOK_SECONDS)
         [claim] = tmp_path.glob("artifacts/history/runs/*")
         yield claim.name, future
         site.open.set()

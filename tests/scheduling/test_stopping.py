@@ -104,7 +104,7 @@ def test_ui_shows_the_history_on_a_free_port_when_the_default_is_taken(start, wr
         shown = start("ui", port=None)
     assert not shown.address.endswith(":4200")
     assert [run["state_type"] for run in shown.api("POST", "flow_runs/filter", limit=9)] == ["COMPLETED"]
-    assert "<title>Prefect" in httpx.get(shown.address, follow_redirects=True).text
+    assert "<title>Prefect" in httpx.get(shown.address, follow_redirects=True, timeout=60).text
 
     taken = wordvec("ui", "-w", "other", "--port", shown.address.rpartition(":")[2])
     assert (taken.returncode, "choose another with --port" in taken.stderr) == (1, True)

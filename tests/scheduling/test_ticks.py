@@ -35,7 +35,7 @@ def test_ticks_follow_the_corpus_and_hold_back_a_truncated_one(start, write, tmp
     assert all("auto-scheduled" in run["tags"] for run in runs)
     assert all(earlier["end_time"] <= later["start_time"] for earlier, later in pairwise(runs))
     # Ticks come several times as fast as runs end.
-    assert "missed tick" in served.output
+    served.says("missed tick")
     assert all(line[:2] == "20" for line in served.output.splitlines()[3:])
 
     served.process.terminate()

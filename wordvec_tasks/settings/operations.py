@@ -12,11 +12,11 @@ class ExecutionSettings(Section):
     """What a run may use."""
 
     workers: int | None = Field(default=None, ge=1, le=4096)
-    """Threads, or Dask workers. Unset: the usable cores, or the workers of the scheduler at `address`."""
+    """The number of threads or Dask workers. Unset: all usable cores, or all workers at `address`."""
     memory: ByteSize = Field(default="4GB", gt=0, validate_default=True)
-    """The bound on working buffers, for all workers together. The finished matrix and the SVD must fit in RAM."""
+    """The limit on working buffers, for all workers together. The finished matrix and the SVD must fit in RAM."""
     retries: int = Field(default=3, ge=0, le=100)
-    """Further tries, with backoff, after a transient fault. Bad data and bad settings fail at once."""
+    """How many times to try again after a temporary fault, such as an interrupted download."""
     engine: Literal["threads", "dask"] = "threads"
     """`dask` runs the same tasks on a cluster, and needs the `dask` extra."""
     address: Location | None = None

@@ -22,13 +22,13 @@ class PublishSettings(Section):
     """What the mirror gets besides the model: any of `documents`, `tokens`, `corpus` and `skipgram`. The text can be
     read back from each of them."""
     take_over: str | None = None
-    """Take over a mirror or exports that another workspace wrote. The refusal gives the value; `any` fits them all."""
+    """Allows replacing another workspace's mirror or exports. The error gives the value to use; `any` always works."""
     exports: dict[str, Location] = {}  # noqa: RUF012  pydantic copies it.
     """A table from export format to path or URL. These files are written again whenever `latest` changes."""
     synonym_decisions: Location | None = None
     """The file of accepted and rejected synonyms. Unset: `synonym-decisions.csv` beside the review table, or else
     beside the rules."""
     report_url: str | None = Field(default=None, pattern="^https?://")
-    """Where a web server shows the workspace or the mirror. A run links to `releases/ID/report.html` under it."""
+    """The URL at which you serve the workspace or the mirror. A run links to `releases/ID/report.html` under it."""
     keep: int | None = Field(default=None, ge=1)
     """After each run, keep only this many of the newest releases, as `gc --keep` does. Unset: keep all."""

@@ -34,9 +34,9 @@ class Settings(Section):
     """All of a run's settings."""
 
     workspace: Location = DEFAULT_WORKSPACE
-    """The folder that holds the store, the releases and the run history."""
+    """The folder that holds the cache, the releases and the run history."""
     seed: int = Field(default=0, ge=0, lt=2**63)
-    """For the SVD's start and the skip-gram draws."""
+    """The random seed for the vectors and the skip-gram pairs."""
     ingest: IngestSettings = IngestSettings()
     preprocess: PreprocessSettings = PreprocessSettings()
     vocabulary: VocabularySettings = VocabularySettings()

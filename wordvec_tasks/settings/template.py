@@ -19,17 +19,23 @@ _HEADER = """\
 _REFERENCE_HEADER = """\
 # Settings
 
-Later layers win: the defaults, `--preset`, the file (`-c FILE`, else `./wordvec.toml`), then `--set KEY=VALUE`.
-`wordvec init` writes a file that lists them all. Relative paths in a file start from its folder. An unknown key is an
-error. On the command line text needs no quotes, and a list is `['a', 'b']`. `none` unsets a setting.
-A path or URL can [name a password](team.md#passwords) with `${env:VARIABLE}` or `${secret:BLOCK}`.
+To change a setting for one run, use `--set vectors.dimensions=100`. To keep it, run `wordvec init` and edit the
+`wordvec.toml` that it writes. Commands read that file from the current folder, or from `-c FILE`.
+
+`--set` overrides the file, the file overrides `--preset`, and a preset overrides the defaults.
+
+- Relative paths in a file start from its folder.
+- In `--set`, text needs no quotes, and a list is written `['a', 'b']`.
+- The value `none` unsets a setting.
+- A workspace remembers its mirror, its exports, `publish.keep` and `vocabulary.extend` until you change them.
+- A path or URL can [refer to a password](team.md#passwords) with `${env:VARIABLE}` or `${secret:BLOCK}`.
 
 | preset | sets |
 | --- | --- |
 | `textbook` | punctuation kept, every word numbered as it appears, no UNK, window 1, similarity over counts |
 | `word2vec-basic` | whitespace tokens, a document per file, 50,000 ids, skip-gram window 1, edges skipped |
 
-This page is generated from the settings' models.
+`make docs/settings.md` generates this page.
 """
 
 
@@ -49,7 +55,7 @@ def settings_reference() -> str:
     """A Markdown page with a table for each section."""
     lines = [_REFERENCE_HEADER]
     for section, fields in _sections():
-        about = Settings.model_fields[section].default.__doc__ if section else "Keys above the first table."
+        about = Settings.model_fields[section].default.__doc__ if section else "These keys have no section."
         lines += [f"## {section or 'Top level'}", "", about.splitlines()[0], ""]
         lines += ["| key | default | meaning |", "| --- | --- | --- |"]
         for key, field in fields:

@@ -11,7 +11,7 @@ class CooccurrenceSettings(Section):
     """What counts as a word's context."""
 
     window: int = Field(default=5, ge=1, le=1000)
-    """Words on each side, at most 1,000."""
+    """How many words on each side are context, at most 1,000."""
     direction: Literal["both", "left", "right"] = "both"
     """The side on which contexts count. The row is the centre, the column the word on that side."""
     weighting: Weighting = "flat"

@@ -21,7 +21,7 @@ class IngestSettings(Section):
     """Which files make the corpus, and how they are read."""
 
     sources: Locations = ()
-    """Files, folders, globs or URLs, read in the order given; within one, by relative path."""
+    """Files, folders, globs or URLs, in the order in which they are read."""
     exclude: Texts = _HIDDEN + _NOTICES
     """Globs for the names or paths to leave out of folders, globs and archives, in any letter case."""
     document: Literal["auto", "line", "paragraph", "file"] = "auto"

@@ -29,10 +29,10 @@ class PreprocessSettings(Section):
     """For `word/TAG` corpora, whose token boundaries are kept: `strip` the tags, or `keep` them in the tokens."""
 
     stopwords: Location | None = None
-    """A file of words to remove, one a line."""
+    """A file of words to remove, one on each line."""
 
     dictionary: Location | None = None
-    """A file of words and phrases to keep whole, one a line. The spaces in a phrase become `_`."""
+    """A file of words and phrases to keep whole, one on each line. The spaces in a phrase become `_`."""
 
     remove: Texts = ()
     """Regular expressions. What they match is replaced by a space before the text is tokenized."""
@@ -51,7 +51,7 @@ class PreprocessSettings(Section):
     """For `words`: whether a word that a hyphen breaks at the end of a line is joined again."""
 
     edition: Annotated[Literal[1, 2], Formerly(1)] = 2
-    """The edition of the token rules. A release keeps its own, so that queries are split like its corpus."""
+    """The version of the token rules; 1 is that of wordvec 0.1.0. A release splits queries with its own version."""
 
     def word_lists(self) -> list[Path]:
         """The files that are settings and not corpus, wherever they lie."""

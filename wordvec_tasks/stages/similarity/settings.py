@@ -9,8 +9,8 @@ class SimilaritySettings(Section):
     """The index of nearest neighbours."""
 
     space: Literal["vectors", "ppmi", "counts"] = "vectors"
-    """Cosine over the vectors, over rows of PPMI, or over rows of raw counts."""
+    """What the cosine compares: `vectors`, rows of `ppmi`, or rows of raw `counts`."""
     top: int = Field(default=20, ge=1, le=1000)
-    """Neighbours stored per word, at most 1,000. A query for more is computed."""
+    """Neighbours stored per word, at most 1,000. A query for more is computed on demand."""
     min_count: Annotated[NonNegativeInt | Literal["auto"], Formerly(0)] = "auto"
     """Rarer words are not listed as neighbours. `auto` is 5, or 1 if fewer than 500 words occur five times."""

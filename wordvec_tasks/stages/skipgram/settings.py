@@ -9,7 +9,7 @@ class SkipgramSettings(Section):
     """The (centre, context) pairs for training."""
 
     window: int = Field(default=2, ge=1, le=1000)
-    """Words on each side, at most 1,000."""
+    """How many words on each side can be drawn as context, at most 1,000."""
     num_skips: int = Field(default=2, ge=1)
     """Contexts drawn for each centre, as distinct positions. At most 2 × `window`, and a divisor of `batch_size`."""
     batch_size: int = Field(default=128, ge=1, lt=2**31)

@@ -11,7 +11,7 @@ class VocabularySettings(Section):
     """Which words get an id."""
 
     size: int = Field(default=50_000, ge=0, lt=2**31)
-    """The most words that have an id, UNK included; 0 for no limit. Retired ids do not count."""
+    """The maximum number of words with an id, including UNK; 0 for no limit. Retired ids do not count."""
     min_count: int = Field(default=1, ge=1, lt=2**63)
     """A rarer word gets no id."""
     order: Literal["frequency", "first_seen"] = "frequency"
@@ -20,10 +20,10 @@ class VocabularySettings(Section):
     """The order of equally frequent words. Rare words in order of `appearance` can spell a sentence, so `auto` is
     `spelling` if the workspace continues or has a mirror."""
     unk: str = "UNK"
-    """The word at id 0, which stands for every token outside the vocabulary. `""`: such tokens are removed."""
+    """The word at id 0, which stands for every token outside the vocabulary. `""` removes such tokens."""
     retire: Annotated[bool, Formerly(False)] = True
     """Whether a word that left the corpus or became rare gives up its place. If not, a full vocabulary never changes,
-    and it spells words that were deleted."""
+    and it keeps words whose text was deleted."""
     extend: str = AUTO
     """`latest` or a release id: keep its ids, and keep the vectors comparable with its own. `none`: start afresh.
     `auto` is `latest` under `serve` or a deployment, and in a workspace that has continued before."""

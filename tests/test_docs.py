@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 from watching import WORDVEC
 
+from wordvec_tasks.settings.load import all_fields
 from wordvec_tasks.settings.template import settings_reference
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def reviews(seed):
@@ -28,7 +29,7 @@ def reviews(seed):
 
 @pytest.fixture
 def follow(server, tmp_path, monkeypatch):
-    words = ["the", "night", "nightly", *(f"word{n}" for n in range(150))]
+    words = ["the", "night", "nightly", "day", "morning", *(f"word{n}" for n in range(150))]
     draw = random.Random(0).choices
     (tmp_path / "book.txt").write_text("".join(" ".join(draw(words, k=30)) + ".\n" for _ in range(200)))
     (tmp_path / "reviews.csv").write_bytes(reviews(0))
@@ -74,6 +75,19 @@ def test_the_python_api_and_the_artifacts(follow):
 def test_the_chinese_readme(follow, tmp_path):
     follow("../README.zh-CN.md")
     assert "\n蓝莓云盘 " in (tmp_path / "vectors.txt").read_text("utf-8")
+
+
+def test_both_readmes_have_the_same_figures_and_pages():
+    english, chinese = ((ROOT / name).read_text("utf-8") for name in ("README.md", "README.zh-CN.md"))
+    for pattern in r"(?<=\| )[\d.]+%?(?= )", r"(?:docs|examples)/[\w/]+\.\w+":
+        assert set(re.findall(pattern, english)) == set(re.findall(pattern, chinese)) != set()
+
+
+def test_every_setting_that_the_docs_name_exists():
+    sections = "|".join({key.partition(".")[0] for key in all_fields() if "." in key})
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    named = set(re.findall(rf"(?<![\w./])(?:{sections})\.(?!(?:npz|parquet|md|txt|tsv|bin)\b)[a-z_]+", text))
+    assert named == {key for key in all_fields() if "." in key}
 
 
 def test_the_settings_page_is_up_to_date():

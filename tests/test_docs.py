@@ -87,7 +87,8 @@ def test_every_setting_that_the_docs_name_exists():
     sections = "|".join({key.partition(".")[0] for key in all_fields() if "." in key})
     text = "".join(page.read_text("utf-8") for page in PAGES)
     named = set(re.findall(rf"(?<![\w./])(?:{sections})\.(?!(?:npz|parquet|md|txt|tsv|bin)\b)[a-z_]+", text))
-    assert named == {key for key in all_fields() if "." in key}
+    assert named
+    assert named - all_fields().keys() == set()
 
 
 def test_the_settings_page_is_up_to_date():

@@ -1,10 +1,10 @@
 # `lazy_loader` reads this list at run time too.
 from .api.analysis import analyze as analyze
+from .api.comparing import diff as diff
+from .api.comparing import diff_words as diff_words
 from .api.release import Release as Release
 from .api.release import open_release as open_release
 from .core.errors import WordvecError as WordvecError
-from .report.asked import diff_words as diff_words
-from .report.changes import diff as diff
 from .settings.load import load_settings as load_settings
 from .settings.settings import Settings as Settings
 from .stages.base.prefect_task import stage_task as stage_task

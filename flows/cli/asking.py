@@ -32,7 +32,7 @@ def similar(
 ) -> None:
     """List each word's nearest neighbours, with their cosines and counts."""
     model = opened(workspace, release)
-    found = {word: _counted(model, model.most_similar(word, top, guess=guess)) for word in words}
+    found = {word: _counted(model, model.most_similar(word, topn=top, guess=guess)) for word in words}
     for word in words:
         if (id := model.find(word)) is None:
             print(f"{word!r} is not in the vocabulary, so its vector was guessed from its spelling.", file=sys.stderr)
@@ -60,13 +60,7 @@ def similarity(
 
 @command()
 def analogy(
-    a: str,
-    b: str,
-    c: str,
-    top: Top = 10,
-    release: ReleaseId = None,
-    workspace: Folder = None,
-    json: Json = False,
+    a: str, b: str, c: str, top: Top = 10, release: ReleaseId = None, workspace: Folder = None, json: Json = False
 ) -> None:
     """A is to B as C is to what? For instance: man king woman."""
     model = opened(workspace, release)
@@ -75,13 +69,9 @@ def analogy(
 
 @command()
 def collocates(
-    word: str,
-    top: Top = 10,
-    release: ReleaseId = None,
-    workspace: Folder = None,
-    json: Json = False,
+    word: str, top: Top = 10, release: ReleaseId = None, workspace: Folder = None, json: Json = False
 ) -> None:
-    """List the contexts that most surely go with a word, by log-likelihood."""
+    """List the words that occur near a word more often than chance, by log-likelihood."""
     found = opened(workspace, release).collocates(word, top)
     if json:
         print_json(found)
@@ -121,8 +111,13 @@ def contexts(
 def phrases(
     top: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many to list. Default: all.")] = None,
     min_count: Annotated[int, typer.Option(min=2, metavar="N", help="The fewest occurrences.")] = 10,
-    min_score: Annotated[float, typer.Option(min=-1, max=1, metavar="X", help="The lowest score; 0 is chance.")] = 0.5,
-    max_words: Annotated[int, typer.Option(min=2, metavar="N", help="The most words in a term.")] = 4,
+    min_score: Annotated[
+        float,
+        typer.Option(
+            min=-1, max=1, metavar="X", help="The lowest score. 0 is chance; near 1, the parts never occur apart."
+        ),
+    ] = 0.5,
+    max_words: Annotated[int, typer.Option(min=2, max=10, metavar="N", help="The most words in a term.")] = 4,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")] = None,
     release: ReleaseId = None,
     workspace: Folder = None,

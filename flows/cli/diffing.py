@@ -44,7 +44,7 @@ def _side(name: str, workspace: str | None) -> "Release":
 
 
 def _compare_words(old: "Release", new: "Release", words: list[str], top: int, json: bool) -> None:
-    from wordvec_tasks.report.asked import diff_words
+    from wordvec_tasks.api.comparing import diff_words
 
     found = diff_words(old, new, words, top)
     if json:

@@ -21,7 +21,8 @@ command = partial(app.command, rich_help_panel="Measure and export")
 def evaluate(
     files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Word pairs with scores, or analogies.")],
     column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The score's column, by name or from 1, where that is in doubt.")
+        str | None,
+        typer.Option(metavar="NAME", help="The column that holds the score: its name, or its number from 1."),
     ] = None,
     release: ReleaseId = None,
     workspace: Folder = None,

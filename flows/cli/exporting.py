@@ -18,6 +18,7 @@ command = partial(app.command, rich_help_panel="Measure and export")
 
 _FORMATS = f"One of {', '.join(formats.FORMATS)}."
 _DECISIONS = "synonyms: the file of accepted and rejected pairs. Only the accepted ones become rules."
+_TOP = "synonyms: two words are candidates if each is among the other's N nearest. Default: 5."
 
 
 @command()
@@ -25,7 +26,7 @@ def export(
     format: Annotated[str, typer.Argument(metavar="FORMAT", help=_FORMATS, autocompletion=lambda: [*formats.FORMATS])],
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, or a folder for a format of several files.")],
     decisions: Annotated[Path | None, typer.Option(metavar="FILE", help=_DECISIONS)] = None,
-    top: Annotated[int | None, typer.Option(min=1, metavar="N", help="synonyms: most for a word. Default: 5.")] = None,
+    top: Annotated[int | None, typer.Option(min=1, metavar="N", help=_TOP)] = None,
     min_score: Annotated[float | None, typer.Option(metavar="X", help="synonyms: lowest cosine. Default: 0.5.")] = None,
     min_count: Annotated[int | None, typer.Option(metavar="N", help="synonyms: skip rarer words. Default: 10.")] = None,
     release: ReleaseId = None,

@@ -78,6 +78,15 @@ def test_decisions_and_notes_outlast_the_table(release, tmp_path):
     ]
 
 
+def test_a_word_that_lost_its_apostrophe_is_guarded_again(release, tmp_path):
+    table, decisions = tmp_path / "review.csv", tmp_path / "synonym-decisions.csv"
+    decisions.write_text("word,synonym,decision\nred,@at,no\n")
+    for word in "=sum(1)", "'=sum(1)":
+        table.write_text(f"word,synonym,decision\n{word},red,1\n")
+        release.export("synonyms-review", table)
+        assert [list(row.values()) for row in read(decisions)] == [["red", "'@at", "no"], ["'=sum(1)", "red", "1"]]
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [

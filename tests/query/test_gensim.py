@@ -1,11 +1,14 @@
+import pickle
 import random
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from gensim.models import KeyedVectors
 
 from wordvec_tasks import WordvecError, open_release
+from wordvec_tasks.query.keyed import _ONLY_IN_GENSIM
 
 
 def same(ours, theirs):
@@ -49,6 +52,47 @@ def test_answers_equal_gensims(model, peer):
         np.testing.assert_array_equal(model.wv[a.upper()], peer[a])
 
 
+def test_other_forms_of_a_query_equal_the_plain_ones(stored):
+    ask = stored.most_similar
+    assert ask({"cook": 2, "jump": -1}) == ask([("cook", 2)], ["jump"]) != ask(["cook", "jump"])
+    assert ask(pd.Series(stored["cook"])) == ask(stored["cook"])
+    for form in tuple, iter, np.array, pd.Series:
+        assert ask(form(["cook", "jump"])) == ask(["cook", "jump"])
+
+
+def test_without_topn_every_id_is_scored(stored):
+    peer = stored.to_gensim()
+    for query in "cook", ["cook", ("jump", -0.5)]:
+        np.testing.assert_allclose(
+            stored.most_similar(query, topn=None)[1:], peer.most_similar(query, topn=None), atol=1e-6
+        )
+    assert stored.most_similar("cook", topn=None, restrict_vocab=7).shape == (7,)
+
+
+def test_gensims_other_methods_point_to_its_copy(stored):
+    assert all(hasattr(KeyedVectors, name) and not hasattr(stored, name) for name in _ONLY_IN_GENSIM)
+    with pytest.raises(AttributeError, match=r"to_gensim\(\)\.n_similarity"):
+        stored.n_similarity(["cook"], ["boil"])
+
+
+@pytest.mark.parametrize("wrong", [np.nan, b"cook", True, [["cook"]], pd.DataFrame({"cook": ["boil"]})])
+def test_what_is_no_word_is_refused(stored, wrong):
+    asks = stored.__getitem__, stored.vector, stored.contexts, stored.cooccurrence_table, stored.neighbors_table
+    for ask in *asks, stored.plot, stored.doesnt_match, stored.encode:
+        with pytest.raises(WordvecError) as caught:
+            ask(wrong)
+        assert not isinstance(caught.value, KeyError)
+
+
+def test_close_spellings_are_sought_only_for_a_message_that_is_read(stored, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyError) as caught:
+        patch.setattr("wordvec_tasks.query.words.explain_unknown", None)
+        stored[np.str_("cookking")]
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert repr(copy) == repr(caught.value)
+    assert copy.args[0].startswith("'cookking' not found in the vocabulary. Close spellings: cooking")
+
+
 def test_an_index_is_an_id(model):
     assert model.vectors.shape == (len(model), model.vector_size)
     assert [model.key_to_index[word] for word in model.index_to_key] == list(range(len(model)))
@@ -89,7 +133,9 @@ def test_an_unknown_word_is_a_key_error_with_a_plain_message(model):
         ((np.full(20, np.nan),), "finite"),
         (([0.5, 0.2],), "NumPy vectors"),
         (("cook", 0), "at least 1"),
-        (("cook", None, None), "whole number"),
+        (("cook", None, 2.5), "whole number"),
+        ((pd.DataFrame({"cook": ["boil"]}),), "one of its columns"),
+        ((np.array([["cook"] * 20]),), "NumPy vectors"),
     ],
 )
 def test_a_wrong_query_is_explained(stored, args, message):

@@ -25,6 +25,7 @@ def test_every_form_of_input_gives_the_same_corpus(tmp_path):
     frame.to_csv(file := tmp_path / "a.csv", index=False)
     expected = analyze(TEXTS).ids.tolist()
     tables = pa.Table.from_pandas(frame), read_documents(file), pa.table({"document": [0, 1], "text": TEXTS})
+    tables += pa.table({"document": ["x", "y"], "text": TEXTS}), pd.Series([file])
     for form in frame, frame["said"], iter(TEXTS), np.array(TEXTS), file, tmp_path, tmp_path.glob("*.csv"), *tables:
         model = analyze(form)
         assert model.ids.tolist() == expected
@@ -37,6 +38,9 @@ def test_every_form_of_input_gives_the_same_corpus(tmp_path):
     [
         (__file__, r"names a file.*Path\("),
         ([__file__], "names a file"),
+        (pd.Series([Path(__file__), __file__]), "names a file"),
+        ([["\ud800"]], "surrogate"),
+        (pd.DataFrame(), "no text"),
         (str(Path(__file__).parent), "names a folder"),
         (Path("missing.txt"), "missing.txt"),
         (pd.DataFrame({"one": TEXTS, "two": TEXTS}), "'one', 'two'"),
@@ -50,6 +54,26 @@ def test_every_form_of_input_gives_the_same_corpus(tmp_path):
 def test_input_that_would_be_misread_is_refused(text, message):
     with pytest.raises(WordvecError, match=message):
         analyze(text)
+
+
+def test_a_name_in_the_home_folder_is_refused_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a.txt").write_text("the cat")
+    with pytest.raises(WordvecError, match="names a file"):
+        analyze("~/a.txt")
+    assert "cat" in analyze(Path("~/a.txt"))
+
+
+def test_joined_tables_keep_their_documents_apart(tmp_path):
+    for name, text in zip("ab", TEXTS, strict=True):
+        (tmp_path / name).write_text(text)
+    joined = analyze(pa.concat_tables(read_documents(tmp_path / name) for name in "ab"))
+    assert (joined.cooccurrence != analyze(TEXTS).cooccurrence).nnz == 0
+
+
+def test_ids_cannot_be_extended_without_a_workspace():
+    with pytest.raises(WordvecError, match="needs a workspace"):
+        analyze(TEXTS, overrides={"vocabulary.extend": "latest"})
 
 
 def test_lists_of_tokens_are_kept_as_they_are():
@@ -156,6 +180,27 @@ def test_given_words_are_compared_across_corpora():
     assert (phone.before.collocates, phone.after, phone.overlap) == (["new"], None, None)
     with pytest.raises(KeyError, match="either release"):
         diff_words(old, new, "pear")
+
+
+def test_a_diff_takes_places_and_shows_its_tables(stored):
+    place = stored.reader.location
+    assert diff_words(place, Path(place), "cook") == diff_words(stored, stored, ["cook"])
+    html = diff(place, analyze([["<script>", "cook"]]))._repr_html_()
+    assert "Words gained" in html
+    assert "&lt;script&gt;" in html
+
+
+def test_a_word_with_no_guess_is_not_plotted(stored):
+    with pytest.raises(KeyError, match="no part of its spelling"):
+        stored.plot(["cook", "жжж"], guess=True, ax=Figure().subplots())
+
+
+def test_an_export_to_a_url_is_refused(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for format in "word2vec", "projector":
+        with pytest.raises(WordvecError, match="URL"):
+            stored.export(format, "memory://bucket/vectors")
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("options", [{}, {"drop_last": True}, {"rank": 2, "world_size": 3, "start": 4}, {"start": 999}])

@@ -26,7 +26,7 @@ def test_sources_settings_sizes_and_words(build, tmp_path):
     assert changes.words.gained == [Counted("手机", 1)]
     assert {row.word for row in changes.words.lost} == {"我们", "喜欢", "苹果"}
     assert changes.meanings is None
-    assert "that takes 100 words" in changes.notes[0]
+    assert "that needs 100 words" in changes.notes[0]
 
     same = diff(new, new)
     assert (same.sources, same.settings) == (SourceChanges([], [], []), {})

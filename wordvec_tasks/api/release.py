@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from wordvec_tasks.api.display import as_html, summary
+from wordvec_tasks.api.display import release_as_html, summary
 from wordvec_tasks.api.opening import find_release
 from wordvec_tasks.compute.arrays import Ids
 from wordvec_tasks.export.formats import export
+from wordvec_tasks.query.arguments import as_words
 from wordvec_tasks.query.batches import Batches, Batching
 from wordvec_tasks.query.keyed import Keyed
 from wordvec_tasks.settings.file import DEFAULT_WORKSPACE
@@ -39,7 +40,7 @@ class Release(Keyed):
         return f"<Release {self.id}: {summary(self.manifest)}>"
 
     def _repr_html_(self) -> str:
-        return as_html(self)
+        return release_as_html(self)
 
     def __reduce__(self) -> tuple[object, ...]:
         # A data loader's worker opens a stored release for itself. One from `analyze` has no place, and goes whole.
@@ -139,8 +140,8 @@ class Release(Keyed):
         """Draw the words on the plane in which their vectors differ most, each with that many of its neighbours."""
         from wordvec_tasks.report.drawing import plot_words
 
-        return plot_words(self, [words] if isinstance(words, str) else list(words), neighbors, guess, ax)
+        return plot_words(self, as_words(words), neighbors, guess, ax)
 
-    def export(self, format: str, path: Path | str, **options: float) -> list[Path]:
+    def export(self, format: str, path: Path | str, **options: float | str | Path) -> list[Path]:
         """Write a copy in another tool's format, as `wordvec export` does, and return its files."""
         return export(self, format, path, **options)

@@ -78,3 +78,18 @@ class Statistics(TypedDict, total=False):
 def has_unk(vocabulary: VocabularyStatistics) -> bool:
     """Whether id 0 stands for every token outside the vocabulary. Otherwise such tokens are removed."""
     return bool(vocabulary["unk"])
+
+
+def live_words(vocabulary: VocabularyStatistics) -> int:
+    """The ids that stand for a word: all but UNK and those that are retired."""
+    return vocabulary["size"] - has_unk(vocabulary) - vocabulary.get("retired", 0)
+
+
+def main_sizes(statistics: Statistics) -> dict[str, int | None]:
+    """None where the stage was not built."""
+    return {
+        "documents": statistics.get("documents"),
+        "tokens": statistics.get("tokens"),
+        "ids": statistics["vocabulary"]["size"] if "vocabulary" in statistics else None,
+        "dimensions": statistics.get("dimensions"),
+    }

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.export.destination import writing
-from wordvec_tasks.export.spreadsheet import Sheet, from_text, read_sheet, write_sheet
+from wordvec_tasks.export.spreadsheet import Sheet, as_text, from_text, read_sheet, write_sheet
 from wordvec_tasks.query.words import Words
 
-COLUMNS = "decision", "word", "synonym"
+_PAIR = "word", "synonym"
+COLUMNS = "decision", *_PAIR
 
 # Spreadsheets save a tick box as TRUE or FALSE, in the user's language. An x may mean either, so it is refused.
 _YES = "yes y accept accepted ok true wahr vrai 1 ✓ ✔ √ 是 对 接受"
@@ -50,14 +51,22 @@ def record_decisions(table: Path, decisions: Path, generated: Collection[str]) -
     """Copy what a person wrote in a review table, notes included. The `generated` columns are left behind."""
     reviewed = read_sheet(table, COLUMNS)
     _decisions(reviewed, table)  # A wrong answer is reported in the file where it was typed.
-    rows = [{name: cell for name, cell in row.items() if name not in generated} for row in reviewed.rows.values()]
-    if written := [row for row in rows if row.keys() - {"word", "synonym"}]:
+    annotated = (row for row in reviewed.rows.values() if row.keys() - {*generated, *_PAIR})
+    if written := [_guarded(row, generated) for row in annotated]:
         kept = read_sheet(decisions, COLUMNS) if decisions.exists() else Sheet(list(COLUMNS), {})
-        last = {frozenset([row.get("word"), row.get("synonym")]): row for row in kept.rows.values()}
-        new = [row for row in written if last.get(frozenset([row.get("word"), row.get("synonym")])) != row]
+        old = [_guarded(row) for row in kept.rows.values()]
+        last = {frozenset(map(row.get, _PAIR)): row for row in old}
+        new = [row for row in written if last.get(frozenset(map(row.get, _PAIR))) != row]
         columns = list(dict.fromkeys([*kept.columns, *(name for row in new for name in row)]))
         with writing([decisions]) as (draft,):
-            write_sheet(draft, columns, [*kept.rows.values(), *new], kept.delimiter)
+            write_sheet(draft, columns, ([row.get(name, "") for name in columns] for row in old + new), kept.delimiter)
+
+
+def _guarded(row: dict[str, str], left_out: Collection[str] = ()) -> dict[str, str]:
+    """A spreadsheet may save a word without its apostrophe, and would run it as a formula the next time."""
+    return {
+        name: as_text(from_text(cell)) if name in _PAIR else cell for name, cell in row.items() if name not in left_out
+    }
 
 
 def _decisions(sheet: Sheet, path: Path) -> list[Decision]:
@@ -68,7 +77,7 @@ def _decisions(sheet: Sheet, path: Path) -> list[Decision]:
         # The messages quote no cell, because they are logged, and a cell may hold text that was deleted since.
         if (accepted := _ANSWERS.get(_folded(row["decision"]).strip(".!。\ufe0f"))) is None:
             raise DataError(f"{path}, row {number}: the decision is not clear. Write yes or no, or leave it empty.")
-        if not {"word", "synonym"} <= row.keys():
+        if not row.keys() >= set(_PAIR):
             raise DataError(f"{path}, row {number}: a decision needs a word and a synonym. Fill in both.")
         found.append(Decision(number, from_text(row["word"]), from_text(row["synonym"]), accepted))
     return found
@@ -86,7 +95,7 @@ def _id(release: Words, text: str) -> int | None:
     id = release.find(text)
     # The corpus's rules may make another word of it, as they make `c` of `c++`. That is not what was decided.
     is_same = id is not None and _folded(release.words[id]) == _folded(text)
-    return id if is_same and release.is_word[id] and release.counts[id] else None
+    return id if is_same and release.occurs[id] else None
 
 
 def _folded(text: str) -> str:

@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,6 +20,8 @@ from wordvec_tasks.store.files import replacing, sync
 
 # Readers such as gensim would unpack a file with such a name.
 _PACKED = {".gz", ".bz2", ".xz", ".zst", ".zip"}
+# `Path` has made one slash of a URL's two.
+_WAS_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
 
 
 @contextmanager
@@ -126,6 +129,8 @@ def _matches(pattern: Sequence[str], steps: Sequence[str]) -> bool:
 def _checked(path: Path) -> Path:
     if str(path) == "-":
         raise SettingsError("this cannot be written to standard output; give a file's name")
+    if _WAS_URL.match(str(path)):
+        raise SettingsError("this cannot be written to a URL; give a file's name. Only [publish.exports] takes URLs")
     target = path.expanduser().resolve()
     if target.exists() and not target.is_file():
         raise SettingsError(f"{path} is {'a folder' if target.is_dir() else 'no regular file'}; give a file's name")

@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 
 class Format(NamedTuple):
     writer: str
-    """A function of the release and a path for each file, whose keyword-only parameters are the format's options.
+    """A function of the release, a path for each file, and the options.
 
     It is named and not imported, so that the command line can list the formats without loading NumPy.
     """
     files: tuple[str, ...] = ()
     """Their names, for a format that is a folder."""
+    options: tuple[str, ...] = ()
     keeper: str | None = None
     """For a file that people write in: a context manager of its path and the options, which saves their work."""
 
@@ -26,14 +27,16 @@ class Format(NamedTuple):
 RULES, REVIEW = "synonyms", "synonyms-review"
 DECISIONS = "synonym-decisions.csv"
 
+_SYNONYM_OPTIONS = "decisions", "top", "min_score", "min_count"
+
 FORMATS = {
     "word2vec": Format("vectors:write_word2vec"),
     "word2vec-binary": Format("vectors:write_word2vec_binary"),
     "glove": Format("vectors:write_glove"),
     "glove-cooccurrence": Format("training:write_glove_cooccurrence", ("cooccurrence.bin", "vocab.txt")),
     "projector": Format("vectors:write_projector", ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")),
-    REVIEW: Format("review:write_review", keeper="review:keeping_decisions"),
-    RULES: Format("synonyms:write_synonyms"),
+    REVIEW: Format("review:write_review", options=_SYNONYM_OPTIONS, keeper="review:keeping_decisions"),
+    RULES: Format("synonyms:write_synonyms", options=_SYNONYM_OPTIONS),
     "batches": Format("training:write_batches"),
 }
 
@@ -48,9 +51,9 @@ def export(release: "Model", format: str, path: Path | str, **options: float | s
     """Write the release to `path`, a file or a folder as the format needs. Returns the files."""
     from wordvec_tasks.export.destination import writing
 
-    writer, names, keeper = format_named(format)
+    writer, names, known, keeper = format_named(format)
     write = resolve_name(f"{__package__}.{writer}")
-    if foreign := sorted(options.keys() - (write.__kwdefaults__ or {}).keys()):
+    if foreign := sorted(options.keys() - set(known)):
         raise SettingsError(f"the format {format} has no option {foreign[0]}")
     files = [Path(path, name) for name in names] or [Path(path)]
     decisions = Path(str(options.get("decisions") or files[0].parent / DECISIONS))

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from wordvec_tasks.core.errors import ReleaseError, TransientError
 from wordvec_tasks.export.decisions import COLUMNS, read_decisions, record_decisions
 from wordvec_tasks.export.formats import DECISIONS
 from wordvec_tasks.export.spreadsheet import as_text, write_sheet
-from wordvec_tasks.export.synonyms import MIN_COUNT, MIN_SCORE, TOP, candidates
+from wordvec_tasks.export.synonyms import candidates
 from wordvec_tasks.query.contexts import example_lines
 from wordvec_tasks.query.model import Model
 
@@ -18,17 +19,9 @@ log = logging.getLogger("wordvec")
 _EVIDENCE = "score", "word count", "synonym count", "word example", "synonym example"
 
 
-def write_review(
-    release: Model,
-    path: Path,
-    *,
-    decisions: Path | str | None = None,
-    top: int = TOP,
-    min_score: float = MIN_SCORE,
-    min_count: int = MIN_COUNT,
-) -> None:
+def write_review(release: Model, path: Path, decisions: Path | str | None = None, **limits: Any) -> None:
     """A row for each candidate pair that is not decided yet. Pairs of frequent words, which matter most, come first."""
-    found = candidates(release, top, min_score, min_count)
+    found = candidates(release, **limits)
     decided = read_decisions(Path(decisions), release).pairs if decisions else {}
     words, counts = release.words, release.counts.tolist()
     pairs = [
@@ -38,16 +31,13 @@ def write_review(
         if (-counts[id], words[id]) < (-counts[other], words[other]) and frozenset([(id,), (other,)]) not in decided
     ]
     pairs.sort(key=lambda pair: (-counts[pair[1]], -counts[pair[0]], release.spelled(pair)))
-    examples = _examples(release, release.spelled({id for pair in pairs for id in pair}))
-
-    def row(id: int, other: int) -> dict[str, object]:
-        pair = words[id], words[other]
-        lines = (as_text(examples.get(word, "")) for word in pair)
-        # In hundredths, because a decimal point makes a date in some countries' spreadsheets.
-        cells = "", *map(as_text, pair), f"{found[id][other]:.0%}", counts[id], counts[other], *lines
-        return dict(zip(COLUMNS + _EVIDENCE, cells, strict=True))
-
-    write_sheet(path, COLUMNS + _EVIDENCE, (row(*pair) for pair in pairs), ",")
+    listed = {id: words[id] for pair in pairs for id in pair}
+    examples = _examples(release, list(listed.values()))
+    names = {id: as_text(word) for id, word in listed.items()}
+    lines = {id: as_text(examples.get(word, "")) for id, word in listed.items()}
+    # In hundredths, because a decimal point makes a date in some countries' spreadsheets.
+    rows = (("", names[a], names[b], f"{found[a][b]:.0%}", counts[a], counts[b], lines[a], lines[b]) for a, b in pairs)
+    write_sheet(path, COLUMNS + _EVIDENCE, rows, ",")
     log.info("Pairs of synonyms to review: %s. Decided already: %s.", f"{len(pairs):,}", f"{len(decided):,}")
 
 

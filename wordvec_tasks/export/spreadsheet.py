@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,11 +62,11 @@ def read_sheet(path: Path, required: Sequence[str]) -> Sheet:
     )
 
 
-def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]], delimiter: str) -> None:
+def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str) -> None:
     # Without a byte-order mark, Excel does not read the file as UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.DictWriter(file, columns, delimiter=delimiter)
-        writer.writeheader()
+        writer = csv.writer(file, delimiter=delimiter)
+        writer.writerow(columns)
         writer.writerows(rows)
 
 
@@ -77,7 +77,7 @@ def _sheet(header: list[str], lines: dict[int, list[str]], delimiter: str) -> Sh
     for number, name in enumerate(header + [""] * (width - len(header)), 1):
         columns.append(name if name and name not in columns else f"column {number}")
     rows = {
-        number: {name: cell.strip() for name, cell in zip(columns, cells, strict=False) if cell.strip()}
+        number: {name: cell for name, cell in zip(columns, map(str.strip, cells), strict=False) if cell}
         for number, cells in lines.items()
     }
     return Sheet(columns, rows, delimiter)

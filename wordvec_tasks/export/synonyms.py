@@ -3,33 +3,24 @@
 import logging
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from wordvec_tasks.core.errors import require_range
 from wordvec_tasks.export.decisions import Term, read_decisions
 from wordvec_tasks.export.labels import BREAKING
+from wordvec_tasks.query.arguments import require_whole
 from wordvec_tasks.query.model import Model
-from wordvec_tasks.stages.graph import NEIGHBORS
 
 log = logging.getLogger("wordvec")
-
-TOP, MIN_SCORE, MIN_COUNT = 5, 0.5, 10
 
 _SYNTAX = re.compile(r"[\\,=#]")
 _JOINED = re.compile(r"[\w'.]+")
 _ROWS_NAMED = 10
 
 
-def write_synonyms(
-    release: Model,
-    path: Path,
-    *,
-    decisions: Path | str | None = None,
-    top: int = TOP,
-    min_score: float = MIN_SCORE,
-    min_count: int = MIN_COUNT,
-) -> None:
+def write_synonyms(release: Model, path: Path, decisions: Path | str | None = None, **limits: Any) -> None:
     """A rule `word => word, synonym, ...` for each word. It repeats the word, which would otherwise be replaced.
 
     With `decisions`, the rules hold the accepted pairs, however far apart they are now. Without, all the candidates.
@@ -38,37 +29,41 @@ def write_synonyms(
     if decisions:
         synonyms = _accepted(release, Path(decisions).expanduser())
     else:
-        found = candidates(release, top, min_score, min_count)
+        found = candidates(release, **limits)
         synonyms = {(id,): [(other,) for other in near] for id, near in found.items()}
         if synonyms:
             log.warning("Nobody has reviewed these rules, and most will be wrong. Export synonyms-review first.")
+    spelled = {term: _spelled(release, term) for term in synonyms}
     rules = (
-        f"{_spelled(release, term)} => {', '.join(_spelled(release, each) for each in [term, *others])}\n"
+        f"{spelled[term]} => {', '.join(spelled[each] for each in [term, *others])}\n"
         for term, others in synonyms.items()
     )
     path.write_bytes("".join(rules).encode())
 
 
-def candidates(release: Model, top: int, min_score: float, min_count: int) -> dict[int, dict[int, float]]:
+def candidates(
+    release: Model, top: int = 5, min_score: float = 0.5, min_count: int = 10
+) -> dict[int, dict[int, float]]:
     """For each id, the cosines of those of its `top` nearest that have it among their own."""
-    release.reader.require(NEIGHBORS)  # Without the index, each word would cost a search of the whole vocabulary.
-    stored = release.settings.similarity.top
-    require_range("top", top, 1)
+    ids, _, neighbors, scores = release.neighbor_index
+    require_whole("top", top, 1)
     require_range("min_score", min_score, -1, 1)
-    if top > stored:
+    if top > (stored := release.settings.similarity.top):
         log.warning("A word has at most %d candidates, as many as similarity.top stores.", stored)
-    frequent = np.flatnonzero(release.is_word & (release.counts >= max(min_count, 1))).tolist()
     # Numbers are no synonyms.
-    ids = dict.fromkeys(id for id in frequent if _fits(word := release.words[id]) and any(map(str.isalpha, word)))
-    nearest = {}
-    for id in ids:
-        scored = zip(*(column.tolist() for column in release.stored_neighbors(id, stored)), strict=True)
-        nearest[id] = dict([(other, score) for other, score in scored if score >= min_score and other in ids][:top])
+    usable = np.array([any(map(str.isalpha, word)) and _fits(word) for word in release.words])
+    usable &= release.occurs & (release.counts >= min_count)
+    rows = np.flatnonzero(usable[ids] & usable[neighbors] & (scores.astype(np.float64) >= min_score))
+    rows = rows[np.arange(len(rows)) - ids[rows].searchsorted(ids[rows]) < top]
     # A word that is near many others, as the commonest are, is the synonym of none.
-    mutual = {id: {other: near[other] for other in near if id in nearest[other]} for id, near in nearest.items()}
-    if not any(mutual.values()):
+    first, second = ids[rows].astype(np.int64), neighbors[rows].astype(np.int64)
+    rows = rows[np.isin(first << 32 | second, second << 32 | first)]
+    found: dict[int, dict[int, float]] = {}
+    for id, other, score in zip(ids[rows].tolist(), neighbors[rows].tolist(), scores[rows].tolist(), strict=True):
+        found.setdefault(id, {})[other] = score
+    if not found:
         log.warning("No word has a synonym; lower --min-score or --min-count.")
-    return {id: near for id, near in mutual.items() if near}
+    return found
 
 
 def _accepted(release: Model, decisions: Path) -> dict[Term, list[Term]]:

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from wordvec_tasks.compute.arrays import Ids, Longs, offsets_of
 from wordvec_tasks.core.errors import SettingsError
+from wordvec_tasks.query.arguments import require_whole
 from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.stages.graph import PAIRS
 from wordvec_tasks.store.parquet import to_numpy
@@ -36,8 +37,7 @@ class Batching:
 
     def __post_init__(self) -> None:
         for name, least in {"batch_size": 1, "world_size": 1, "rank": 0, "seed": 0, "start": 0, "negatives": 0}.items():
-            if not isinstance(value := getattr(self, name), int | np.integer) or value < least:
-                raise SettingsError(f"{name} must be a whole number of at least {least}, not {value!r}")
+            require_whole(name, getattr(self, name), least)
         if self.rank >= self.world_size:
             raise SettingsError(f"rank ({self.rank}) must be below world_size ({self.world_size})")
 
@@ -155,7 +155,7 @@ class _Pass:
         return self._loaded[1]
 
 
-def _negative_sampler(word_counts: Longs) -> Callable[[tuple[int, int], np.random.Generator], Ids]:
+def _negative_sampler(word_counts: Longs) -> "Callable[[tuple[int, int], np.random.Generator], Ids]":
     from scipy.stats.sampling import DiscreteAliasUrn  # Slow to import, and only needed here.
 
     urn = DiscreteAliasUrn(word_counts.astype(np.float64) ** _NEGATIVE_POWER)

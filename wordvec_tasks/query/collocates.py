@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordvec_tasks.compute.arrays import Array, Doubles
-from wordvec_tasks.core.errors import require_range
+from wordvec_tasks.query.arguments import require_whole
 from wordvec_tasks.query.words import Words
 
 
@@ -19,7 +19,7 @@ class Collocate:
 
 def strongest_contexts(id: int, columns: Array, cells: Array, known: Words, top: int) -> list[Collocate]:
     """From the columns and cells of the word's row. Neither UNK nor the word itself is listed."""
-    require_range("top", top, 1)
+    require_whole("top", top, 1)
     counts, listed = known.counts, known.is_word[columns]
     columns, cells = columns[listed], cells[listed]
     # Word counts stand in for the columns' sums, which would take a pass over the whole matrix.

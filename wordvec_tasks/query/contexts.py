@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Array
-from wordvec_tasks.core.errors import require_range
+from wordvec_tasks.query.arguments import require_whole
 from wordvec_tasks.query.lines import Passage
 from wordvec_tasks.query.words import Words
 from wordvec_tasks.stages.graph import DOCUMENTS, TOKENS
@@ -51,8 +52,8 @@ def find_contexts(
     release: Words, tokens: Sequence[str], top: int, width: int = 40, near: str | None = None
 ) -> dict[str, list[Context]]:
     """The first `top` different lines of each token, from one pass that ends as soon as it can."""
-    require_range("top", top, 1)
-    require_range("width", width, 1)
+    require_whole("top", top, 1)
+    require_whole("width", width, 1)
     settings, lexicon = release.settings.preprocess, release.lexicon
     found: dict[str, dict[str, Context]] = {token: {} for token in tokens}
     wanted = set(found)
@@ -60,11 +61,11 @@ def find_contexts(
         if not (asked := wanted & held) or (near is not None and near not in held):
             continue
         passage = Passage(text, settings, lexicon, given)
-        others = np.array([] if near is None else list(passage.spans(near)), np.int64).reshape(-1, 2)
+        others = [] if near is None else list(passage.spans(near))
         for token in asked:
             for start, end in passage.spans(token):
-                close = (others[:, 0] >= start - width) & (others[:, 1] <= end + width) & (others[:, 0] != start)
-                if near is None or close.any():
+                shown = (at != start and start - width <= at and stop <= end + width for at, stop in others)
+                if near is None or any(shown):
                     context = Context(source, *passage.around((start, end), width))
                     found[token].setdefault(context.line, context)
                 if len(found[token]) == top:
@@ -108,10 +109,10 @@ class _Uses:
     """Which documents of one part hold which of the words."""
 
     def __init__(self, part: Path, words: Collection[str], near: str | None) -> None:
-        self._words = list(words)
+        self._words = list({*words} if near is None else {*words, near})
         self._documents, self._places = _uses_in(part, self._words)
         if near is not None:
-            self._keep(np.isin(self._documents, _uses_in(part, [near])[0]))
+            self._keep(np.isin(self._documents, self._documents[self._places == self._words.index(near)]))
 
     def documents(self, wanted: Collection[str]) -> Array:
         """Those that hold one of these words. A word that is left out once is forgotten."""
@@ -128,7 +129,7 @@ def _uses_in(part: Path, words: Sequence[str]) -> tuple[Array, Array]:
     uses = [np.empty((2, 0), np.int32)]
     for group in read_groups(part):
         rows = group["tokens"].combine_chunks()
-        places = np.array([place_of.get(word, -1) for word in rows.values.dictionary.to_pylist()], np.int32)
+        places = np.fromiter(map(place_of.get, rows.values.dictionary.to_pylist(), repeat(-1)), np.int32)
         places = places.take(to_numpy(pa.chunked_array([rows.values.indices])))
         hits = np.flatnonzero(places >= 0)
         holders = np.searchsorted(np.from_dlpack(rows.offsets), hits, side="right") - 1

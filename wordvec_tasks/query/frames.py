@@ -5,11 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from wordvec_tasks.query.arguments import as_words, require_whole
 from wordvec_tasks.query.model import Model
-
-
-def as_words(words: str | Iterable[str]) -> list[str]:
-    return [words] if isinstance(words, str) else list(words)
 
 
 def cooccurrence_table(
@@ -23,9 +20,10 @@ def cooccurrence_table(
 
 
 def neighbors_table(release: Model, words: str | Iterable[str], top: int, guess: bool) -> pd.DataFrame:
+    require_whole("top", top, 1)
     rows = [
         (word, rank, neighbor, score, release.counts[release.word_to_id[neighbor]])
         for word in dict.fromkeys(as_words(words))
-        for rank, (neighbor, score) in enumerate(release.most_similar(word, top, guess=guess), 1)
+        for rank, (neighbor, score) in enumerate(release.most_similar(word, topn=top, guess=guess), 1)
     ]
     return pd.DataFrame(rows, columns=["word", "rank", "neighbor", "score", "count"]).set_index(["word", "rank"])

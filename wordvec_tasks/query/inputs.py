@@ -19,7 +19,7 @@ Text = str | list[str] | None
 
 def each_text(texts: Texts) -> Iterator[Text]:
     """A string is one text. A table must have one column."""
-    for number, text in enumerate(_column(texts)):
+    for number, text in enumerate(column_of(texts)):
         if isinstance(text, str):
             yield text
         elif isinstance(text, list | tuple | np.ndarray):
@@ -34,13 +34,13 @@ def each_text(texts: Texts) -> Iterator[Text]:
             raise DataError(f"Text {number} is {type(text).__name__}, not str or a list of tokens. Convert it.")
 
 
-def _column(texts: Any) -> Iterable[object]:
+def column_of(texts: Any) -> Iterable[object]:
     if isinstance(texts, str):
         return [texts]
     if hasattr(texts, "columns"):
         if len(texts.columns) != 1:
             raise DataError(f"The table has {len(texts.columns)} columns. Give only the text's, as in table['text'].")
-        return _column(texts.columns[0] if isinstance(texts, pa.Table) else texts[texts.columns[0]])
+        return column_of(texts.columns[0] if isinstance(texts, pa.Table) else texts[texts.columns[0]])
     if isinstance(texts, Mapping | bytes | PathLike) or not isinstance(texts, Iterable):
         raise DataError(f"Texts must be strings or lists of tokens, not {type(texts).__name__}.")
     if isinstance(texts, np.ndarray) and texts.shape[1:] == (1,):

@@ -9,6 +9,7 @@ import numpy as np
 from wordvec_tasks.compute.arrays import Floats
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.core.extras import import_extra
+from wordvec_tasks.query.arguments import as_word, is_one, one_or_more
 from wordvec_tasks.query.model import Model
 
 if TYPE_CHECKING:
@@ -16,19 +17,28 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("wordvec")
 
+_ONLY_IN_GENSIM = {
+    *("closer_than", "cosine_similarities", "distance", "distances", "evaluate_word_analogies", "evaluate_word_pairs"),
+    *("get_index", "get_mean_vector", "get_normed_vectors", "get_vecattr", "get_vector", "has_index_for"),
+    *("most_similar_cosmul", "most_similar_to_given", "n_similarity", "rank", "rank_by_centrality"),
+    *("save_word2vec_format", "similar_by_key", "similar_by_vector", "similar_by_word", "wmdistance"),
+}
+
 
 class Keyed(Model):
     """An index is an id, so that it is also a row of `vectors` and a number in `batches`."""
 
     def __getitem__(self, keys: str | int | Iterable[str | int]) -> Floats:
         """The vector of a word or an id, or a row for each of several."""
-        if isinstance(keys, int | np.integer):
-            self.decode([keys])
-            return np.array(self.vectors[keys])
-        if isinstance(keys, str) or not isinstance(keys, Iterable):
-            return self.vector(keys)
-        rows = [self[key] for key in keys]
-        return np.array(rows, np.float32).reshape(len(rows), self.vector_size)
+        rows: Floats = self.vectors[[self._row_of(key) for key in one_or_more(keys)]]
+        return rows[0] if is_one(keys) else rows
+
+    if not TYPE_CHECKING:  # A type checker would accept any name.
+
+        def __getattr__(self, name: str) -> object:
+            if name in _ONLY_IN_GENSIM:
+                raise AttributeError(f"a release has no {name}; use gensim's, as in `model.to_gensim().{name}(...)`")
+            return object.__getattribute__(self, name)
 
     def __len__(self) -> int:
         """The number of ids, and so of the rows that an embedding layer needs."""
@@ -60,14 +70,13 @@ class Keyed(Model):
 
     def doesnt_match(self, words: Iterable[str]) -> str:
         """The word that is furthest from the mean of them all. As in gensim, unknown words are left out."""
-        given = [] if isinstance(words, str) else list(words)
-        if not given:
+        if is_one(words) or not (given := one_or_more(words)):
             raise SettingsError("doesnt_match needs a list of words")
-        if not (known := [word for word in given if word in self]):
-            raise self.not_found(given[0])
+        if not (known := [str(word) for word in given if word in self]):
+            raise self.not_found(as_word(given[0]))
         if unknown := [word for word in given if word not in known]:
             log.warning("These words are not in the vocabulary, and were left out: %s.", ", ".join(map(repr, unknown)))
-        rows = np.array([self._direction(word) for word in known])
+        rows = np.array([self.unit_vector(word) for word in known])
         return min(zip((rows @ rows.sum(axis=0)).astype(np.float32).tolist(), known, strict=True))[1]
 
     def to_gensim(self) -> "KeyedVectors":
@@ -79,3 +88,11 @@ class Keyed(Model):
         keyed.vectors, keyed.next_index = self.vectors[ids], len(ids)
         keyed.expandos |= {"count": self.counts[ids], "id": ids}
         return keyed
+
+    def _row_of(self, key: object) -> int:
+        if isinstance(key, int | np.integer) and not isinstance(key, bool):
+            self.decode([int(key)])  # It refuses an id that is out of range.
+            return int(key)
+        if (id := self.find(word := as_word(key))) is None:
+            raise self._needs_guess(word)
+        return id

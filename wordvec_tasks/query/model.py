@@ -3,15 +3,16 @@
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
-from wordvec_tasks.compute.arrays import Array, Flags, Floats, Ids, offsets_of
-from wordvec_tasks.core.errors import SettingsError, require_range
+from wordvec_tasks.compute.arrays import Array, Doubles, Flags, Floats, Ids
+from wordvec_tasks.core.errors import DataError
+from wordvec_tasks.query.arguments import require_whole
 from wordvec_tasks.query.collocates import Collocate, strongest_contexts
 from wordvec_tasks.query.space import Space
-from wordvec_tasks.query.terms import Terms, weighted_terms
+from wordvec_tasks.query.terms import Key, Terms, weighted_terms
 from wordvec_tasks.query.vectors import Vectors
 from wordvec_tasks.stages.graph import COOCCURRENCE, NEIGHBORS
 from wordvec_tasks.stages.similarity.cosine import cosine
@@ -27,6 +28,15 @@ if TYPE_CHECKING:
 Scored = list[tuple[str, float]]
 
 
+class NeighborIndex(NamedTuple):
+    """The columns of the stored index, by id and then by rank. Ranks start at 1."""
+
+    ids: Ids
+    ranks: Ids
+    neighbors: Ids
+    scores: Floats
+
+
 class Model(Vectors):
     @cached_property
     def cooccurrence(self) -> "csr_array":
@@ -36,53 +46,69 @@ class Model(Vectors):
     def similarity(self, first: str, second: str, *, guess: bool = False) -> float:
         """The cosine of two words in `similarity.space`. A guessed word is always compared by its vector."""
         ids = [id for word in (first, second) if (id := self._id_or_guess(word, guess)) is not None]
-        rows = map(self._space.row, ids) if len(ids) == 2 else (self._direction(first), self._direction(second))
+        rows = map(self._space.row, ids) if len(ids) == 2 else map(self._direction, (first, second))
         return float(np.float32(cosine(*rows)))
 
+    @overload
+    def most_similar(self, positive: Terms = ..., negative: Terms = ..., *, topn: None, **options: Any) -> Floats: ...
+    @overload
     def most_similar(
+        self, positive: Terms = ..., negative: Terms | int = ..., topn: int = ..., **options: Any
+    ) -> Scored: ...
+    def most_similar(  # type: ignore[misc]
         self,
         positive: Terms = None,
         negative: Terms | int = None,
-        topn: int = 10,
+        topn: int | None = 10,
         *,
         top: int | None = None,
         word: str | None = None,
         guess: bool = False,
         restrict_vocab: int | None = None,
-    ) -> Scored:
+    ) -> Scored | Floats:
         """The words nearest to one word in `similarity.space`, or else to a sum of words and vectors, as in gensim.
 
         `most_similar(word, top)` is the short form. `restrict_vocab=n` lists only the first `n` ids.
+        `topn=None` gives an array with the cosine of every id.
         """
         if isinstance(negative, int | np.integer):
             top, negative = int(negative), None
-        top = topn if top is None else top
-        if not isinstance(top, int | np.integer):
-            raise SettingsError(f"topn must be a whole number, not {top!r}; `to_gensim()` can score all words")
+        top, first_ids = topn if top is None else top, restrict_vocab or None
+        for name, number in ("topn", top), ("restrict_vocab", first_ids):
+            if number is not None:
+                require_whole(name, number, 1)
         terms = weighted_terms(positive if word is None else word, negative)
-        ids = [self._id_or_guess(key, guess) if isinstance(key, str) else None for key, _ in terms]
+        ids = [self._id_or_guess(key, guess) for key, _ in terms if isinstance(key, str)]
         given = [id for id in ids if id is not None]
         if given and len(terms) == 1 and terms[0][1] > 0:
-            if NEIGHBORS in self.manifest.files and not restrict_vocab and 0 < top <= self._stored_top:
+            if top and not first_ids and NEIGHBORS in self.manifest.files and top <= self._stored_top:
                 return self._scored(*self.stored_neighbors(given[0], top))
-            return self._nearest(self._space, self._space.row(given[0]), top, given, restrict_vocab)
-        query = np.sum([weight * self._direction(key) for key, weight in terms], axis=0)
-        return self._nearest(self._vector_space, query, top, given, restrict_vocab)
+            space, query = self._space, self._space.row(given[0])
+        else:
+            space, query = self._vector_space, np.sum([weight * self._direction(key) for key, weight in terms], axis=0)
+        return space.cosines(query)[:first_ids] if top is None else self._nearest(space, query, top, given, first_ids)
+
+    @cached_property
+    def neighbor_index(self) -> NeighborIndex:
+        table = read_table(self.reader.path(NEIGHBORS), ["id", "rank", "neighbor_id", "score"])
+        return NeighborIndex(*map(to_numpy, table.columns))
 
     def stored_neighbors(self, id: int, top: int) -> tuple[Ids, Floats]:
         """The ids and cosines of up to `top` neighbours in the index."""
-        starts, ids, scores = self._index
-        found = slice(starts[id], min(starts[id] + top, starts[id + 1]))
-        return ids[found], scores[found]
+        index = self.neighbor_index
+        # With a wider type, NumPy would convert the whole column for each search.
+        start, end = index.ids.searchsorted(np.array([id, id + 1], index.ids.dtype))
+        return index.neighbors[start:end][:top], index.scores[start:end][:top]
 
     def analogy(self, a: str, b: str, c: str, top: int = 10) -> Scored:
         """`a` is to `b` as `c` is to what? The vectors nearest to b - a + c, without those three (3CosAdd)."""
+        require_whole("top", top, 1)
         ids = [self.id_of(word) for word in (a, b, c)]
-        first, second, third = map(self._direction, (a, b, c))
+        first, second, third = map(self.unit_vector, (a, b, c))
         return self._nearest(self._vector_space, second - first + third, top, ids)
 
     def collocates(self, word: str, top: int = 10) -> list[Collocate]:
-        """The contexts that most surely go with the word, by log-likelihood, and how often they were seen with it."""
+        """The words that occur near the word more often than chance, by log-likelihood, and how often they do."""
         id = self.id_of(word)
         starts, columns, cells = self._matrix_arrays
         row = slice(starts[id], starts[id + 1])
@@ -108,12 +134,20 @@ class Model(Vectors):
 
         return listable_ids(self.counts, self.words, self.settings.similarity, bool(self.first_word))
 
+    def _direction(self, key: Key) -> Doubles:
+        """A word's vector at length 1, guessed if need be. A vector that is given keeps its length, as in gensim."""
+        if isinstance(key, str):
+            return self.unit_vector(key, guess=True)
+        if key.shape != self.vectors.shape[1:]:
+            raise DataError(f"a vector must have the shape {self.vectors.shape[1:]}, not {key.shape}")
+        if not key.any():
+            raise DataError("a vector of zeros is near no word; `embed` gives one for a text with no usable word")
+        return key
+
     def _nearest(self, space: Space, query: Array, top: int, given: list[int], first_ids: int | None = None) -> Scored:
-        require_range("top", top, 1)
         listable = self.is_listed.copy()
         listable[given] = False
         if first_ids:
-            require_range("restrict_vocab", first_ids, 1)
             listable[first_ids:] = False
         return self._scored(*space.nearest(query, top, listable))
 
@@ -128,12 +162,6 @@ class Model(Vectors):
     def _matrix_arrays(self) -> tuple[Array, ...]:
         # Importing SciPy would take longer than the query.
         return tuple(itemgetter("indptr", "indices", "data")(map_npz(self.reader.path(COOCCURRENCE))))
-
-    @cached_property
-    def _index(self) -> tuple[list[int], Ids, Floats]:
-        table = read_table(self.reader.path(NEIGHBORS), ["id", "neighbor_id", "score"])
-        ids, neighbors, scores = map(to_numpy, table.columns)
-        return offsets_of(np.bincount(ids, minlength=len(self.words))).tolist(), neighbors, scores
 
     @cached_property
     def _vector_space(self) -> Space:

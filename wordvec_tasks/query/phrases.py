@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from wordvec_tasks.compute.arrays import Array, Doubles, Ids, Longs, offsets_of
 from wordvec_tasks.compute.words import ids_of
 from wordvec_tasks.core.errors import require_range
+from wordvec_tasks.query.arguments import require_whole
 from wordvec_tasks.query.words import Words
 from wordvec_tasks.stages.graph import DOCUMENTS
 from wordvec_tasks.stages.preprocess.duplicates import fingerprint, later_copies
@@ -51,12 +52,12 @@ class _Runs:
 
 def find_phrases(release: Words, top: int | None, min_count: int, min_score: float, max_words: int) -> list[Phrase]:
     """See `Release.phrases`."""
-    require_range("top", 1 if top is None else top, 1)
+    require_whole("top", 1 if top is None else top, 1)
     require_range("min_count", min_count, 2)
     require_range("min_score", min_score, -1, 1)
-    require_range("max_words", max_words, 2, _LONGEST)
+    require_whole("max_words", max_words, 2, _LONGEST)
     rules = rules_for(release.settings.preprocess, release.lexicon)
-    known = release.spelled(np.flatnonzero(release.is_word & (release.counts > 0)).tolist())
+    known = release.spelled(np.flatnonzero(release.occurs).tolist())
     # A word that starts with a mark could be read as a comment, a quotation or a formula.
     words = sorted({rules.word_of(word) for word in known if word[0].isalnum() and word.isprintable()})
     # One word more than is listed shows which runs are pieces of longer boilerplate.

@@ -1,18 +1,32 @@
 """What to say about a word that is not in the vocabulary."""
 
-from collections.abc import Sequence
-
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
-from wordvec_tasks.core.errors import UnknownWordError
+from collections.abc import Callable, Sequence
 
 _SUGGESTIONS = 5
 _LEAST_LIKENESS = 0.5
 
 
-def not_found(word: str, tokens: Sequence[str], words: Sequence[str], place: str, advice: str) -> UnknownWordError:
+class Deferred:
+    """An error's message that is written only if it is read. Programs catch a `KeyError` for each word of a list."""
+
+    def __init__(self, write: Callable[[], str]) -> None:
+        self._write = write
+
+    def __str__(self) -> str:
+        return self._write()
+
+    def __repr__(self) -> str:
+        return repr(str(self))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return str, (str(self),)
+
+
+def explain_unknown(word: str, tokens: Sequence[str], words: Sequence[str], place: str, advice: str) -> str:
     """`tokens` is how the corpus's rules read `word`. Equally close spellings come in id order."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
     message = f"{word!r} not found in {place}"
     if len(tokens) > 1:
         message += f"; it is read as {len(tokens)} words ({', '.join(tokens)}), unless preprocess.dictionary lists it"
@@ -24,4 +38,4 @@ def not_found(word: str, tokens: Sequence[str], words: Sequence[str], place: str
     )
     if close:
         message += f". Close spellings: {', '.join(match[0] for match in close)}"
-    return UnknownWordError(f"{message}. {advice}" if advice and tokens else message)
+    return f"{message}. {advice}." if advice and tokens else message

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wordvec_tasks.compute.arrays import Doubles, Floats
-from wordvec_tasks.core.errors import DataError, ReleaseError
+from wordvec_tasks.core.errors import ReleaseError, UnknownWordError
 from wordvec_tasks.query.space import unit
-from wordvec_tasks.query.terms import Key
 from wordvec_tasks.query.words import Words
 from wordvec_tasks.stages.graph import ROTATION, SUBWORDS, VECTORS
 from wordvec_tasks.store.npz import map_npz
@@ -42,6 +41,13 @@ class Vectors(Words):
         mean: Floats = np.mean([guesser.guess([token])[0] if id is None else self.vectors[id] for token, id in ids], 0)
         return mean
 
+    def unit_vector(self, word: str, guess: bool = False) -> Doubles:
+        """`vector` at length 1. A guess that gives zeros is an error."""
+        vector = self.vector(word, guess)
+        if guess and not vector.any() and word not in self:
+            raise self.not_found(word, advice="Its vector cannot be guessed, since no part of its spelling is known")
+        return unit(vector)
+
     def embed(self, texts: "Texts") -> Floats:
         """A row for each text: the mean of its words' vectors, in which frequent words count for less.
 
@@ -61,23 +67,13 @@ class Vectors(Words):
     def _id_or_guess(self, word: str, guess: bool) -> int | None:
         """The word's id, or None if its vector is to be guessed."""
         if (id := self.find(word)) is None and not (guess and self.tokenize(word)):
-            advice = "`guess=True` or `--guess` gives it a vector from its spelling"
-            has_subwords = self.manifest.settings["vectors"].get("subwords")
-            raise self.not_found(word, advice=advice if has_subwords else f"In a release with subwords, {advice}")
+            raise self._needs_guess(word)
         return id
 
-    def _direction(self, key: Key) -> Doubles:
-        """A word's vector at length 1, guessed if need be. A vector that is given keeps its length, as in gensim."""
-        if not isinstance(key, str):
-            if key.shape != self.vectors.shape[1:]:
-                raise DataError(f"a vector must have the shape {self.vectors.shape[1:]}, not {key.shape}")
-            if not key.any():
-                raise DataError("a vector of zeros is near no word; `embed` gives one for a text with no usable word")
-            return key.astype(np.float64)
-        vector = self.vector(key, guess=True)
-        if not vector.any() and key not in self:
-            raise self.not_found(key, advice="Its vector cannot be guessed, since no part of its spelling is known")
-        return unit(vector)
+    def _needs_guess(self, word: str) -> UnknownWordError:
+        advice = "`guess=True` or `--guess` gives it a vector from its spelling"
+        has_subwords = self.manifest.settings["vectors"].get("subwords")
+        return self.not_found(word, advice=advice if has_subwords else f"In a release with subwords, {advice}")
 
     @cached_property
     def guesser(self) -> "Guesser | None":

@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Flags, Ids, Longs
-from wordvec_tasks.core.errors import SettingsError, UnknownWordError
+from wordvec_tasks.core.errors import DataError, UnknownWordError
 from wordvec_tasks.core.statistics import has_unk
+from wordvec_tasks.query.arguments import as_word
+from wordvec_tasks.query.spelling import Deferred, explain_unknown
 from wordvec_tasks.release.manifest import Manifest
 from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.stages.graph import LEXICON, VOCABULARY
@@ -67,6 +69,11 @@ class Words:
         is_word[: self.first_word] = False
         return is_word
 
+    @cached_property
+    def occurs(self) -> Flags:
+        """For each id, whether it is a word of this corpus. A word may keep its id after it has left the corpus."""
+        return self.is_word & (self.counts > 0)
+
     @property
     def first_word(self) -> int:
         """The lowest id that is not UNK."""
@@ -94,6 +101,8 @@ class Words:
         """The tokens of new text, by the corpus's own rules, stop words and dictionary."""
         from wordvec_tasks.stages.preprocess.rules import split_text
 
+        if not isinstance(text, str):
+            raise DataError(f"The text must be one string, not {type(text).__name__}.")
         return split_text(text, self.settings.preprocess, self.lexicon)
 
     def encode(self, text: str) -> Ids:
@@ -109,10 +118,8 @@ class Words:
 
     def find(self, word: str) -> int | None:
         """The word's id, or None."""
-        if word in self.word_to_id:
-            return self.word_to_id[word]
-        if not isinstance(word, str):
-            raise SettingsError(f"a word must be a string, not {type(word).__name__}")
+        if (id := self.word_to_id.get(as_word(word))) is not None:
+            return id
         tokens = self.tokenize(word)
         return self.word_to_id.get(tokens[0]) if len(tokens) == 1 else None
 
@@ -124,16 +131,20 @@ class Words:
 
     def token_of(self, word: str) -> str:
         """The word as the corpus's rules spell it, whether it has an id or not."""
-        tokens = [word] if word in self.word_to_id else self.tokenize(word)
+        tokens = [word] if as_word(word) in self.word_to_id else self.tokenize(word)
         if len(tokens) != 1:
             raise self.not_found(word)
         return tokens[0]
 
     def not_found(self, word: str, place: str = "the vocabulary", advice: str = "") -> UnknownWordError:
         """`advice` is given only if the rules leave something of `word`."""
-        from wordvec_tasks.query.spelling import not_found
+        word = as_word(word)
 
-        return not_found(word, self.tokenize(word), self.spelled(np.flatnonzero(self.is_word).tolist()), place, advice)
+        def message() -> str:
+            known = self.spelled(np.flatnonzero(self.is_word).tolist())
+            return explain_unknown(word, self.tokenize(word), known, place, advice)
+
+        return UnknownWordError(Deferred(message))
 
     def spelled(self, ids: Iterable[int]) -> list[str]:
         """Like `decode`, for ids that are known to be in range."""

@@ -1,11 +1,9 @@
 """How given words differ between two releases, which may come from different corpora."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from wordvec_tasks.core.errors import require_range
 from wordvec_tasks.query.model import Model
 from wordvec_tasks.report.frequency import log_likelihood_ratio
 
@@ -30,28 +28,24 @@ class WordDiff:
     """The share of its neighbours that it kept."""
 
 
-def diff_words(old: Model, new: Model, words: str | Iterable[str], top: int = 10) -> list[WordDiff]:
-    """Each word's frequency, `top` neighbours and `top` collocates in both. The vectors need not be aligned."""
-    require_range("top", top, 1)
-    found = []
-    for word in [words] if isinstance(words, str) else words:
-        before, after = _usage(old, word, top), _usage(new, word, top)
-        if not (before or after):
-            raise new.not_found(word, "either release")
-        significance = overlap = None
-        if before and after:
-            counts = np.array([before.count]), np.array([after.count])
-            significance = round(float(log_likelihood_ratio(*counts, _tokens(old), _tokens(new))[0]), 1)
-            overlap = len({*before.neighbors} & {*after.neighbors}) / max(len(before.neighbors), 1)
-        found.append(WordDiff(word, before, after, significance, overlap))
-    return found
+def diff_word(old: Model, new: Model, word: str, top: int) -> WordDiff:
+    before, after = _usage(old, word, top), _usage(new, word, top)
+    if not (before or after):
+        raise new.not_found(word, "either release")
+    significance = overlap = None
+    if before and after:
+        counts = np.array([before.count]), np.array([after.count])
+        significance = round(float(log_likelihood_ratio(*counts, _tokens(old), _tokens(new))[0]), 1)
+        overlap = len({*before.neighbors} & {*after.neighbors}) / max(len(before.neighbors), 1)
+    return WordDiff(word, before, after, significance, overlap)
 
 
 def _usage(release: Model, word: str, top: int) -> Usage | None:
     id = release.find(word)
-    if id is None or not (count := int(release.counts[id])):
+    if id is None or not release.occurs[id]:
         return None
-    neighbors = [neighbor for neighbor, _ in release.most_similar(word, top)]
+    count = int(release.counts[id])
+    neighbors = [neighbor for neighbor, _ in release.most_similar(word, topn=top)]
     collocates = [context.word for context in release.collocates(word, top) if context.score > 0]
     return Usage(count, round(count / _tokens(release) * 1e6, 1), neighbors, collocates)
 

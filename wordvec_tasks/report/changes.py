@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wordvec_tasks.core.errors import ReleaseError
+from wordvec_tasks.core.statistics import main_sizes
 from wordvec_tasks.query.model import Model
 from wordvec_tasks.release.manifest import Manifest
 from wordvec_tasks.report.frequency import WordChanges, compare_words
@@ -41,10 +42,7 @@ class Changes:
 
 
 def diff(old: Model, new: Model, top: int = 20) -> Changes:
-    """What changed from `old` to `new`, with the `top` leaders of each list of words.
-
-    What a missing stage or a damaged file keeps from being compared is left out, with a note.
-    """
+    """What a missing stage or a damaged file keeps from being compared is left out, with a note."""
     words, meanings, notes = None, None, []
     if obstacle := _obstacle(old, VOCABULARY) or _obstacle(new, VOCABULARY):
         notes.append(f"Words were not compared: {obstacle}.")
@@ -54,7 +52,7 @@ def diff(old: Model, new: Model, top: int = 20) -> Changes:
             notes.append(f"Meanings were not compared: {obstacle}.")
         elif (meanings := compare_meanings(old, new, top)) is None:
             notes.append(
-                f"Meanings were not compared: that takes {FEWEST_WORDS} words "
+                f"Meanings were not compared: that needs {FEWEST_WORDS} words "
                 f"that occur {LEAST_COUNT} times or more in both releases."
             )
     sizes = _paired(_sizes(old.manifest), _sizes(new.manifest))
@@ -88,14 +86,7 @@ def _paired(before: Mapping[str, object], after: Mapping[str, object]) -> dict[s
 
 
 def _sizes(manifest: Manifest) -> dict[str, int | None]:
-    statistics = manifest.statistics
-    return {
-        "sources": len(manifest.sources),
-        "documents": statistics.get("documents"),
-        "tokens": statistics.get("tokens"),
-        "ids": statistics["vocabulary"]["size"] if "vocabulary" in statistics else None,
-        "dimensions": statistics.get("dimensions"),
-    }
+    return {"sources": len(manifest.sources), **main_sizes(manifest.statistics)}
 
 
 def _settings(release: Model) -> dict[str, object]:

@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wordvec_tasks.compute.arrays import Doubles
-from wordvec_tasks.core.errors import SettingsError, require_range
+from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.core.extras import import_extra
+from wordvec_tasks.query.arguments import require_whole
 from wordvec_tasks.query.model import Model
-from wordvec_tasks.query.space import unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,20 +24,20 @@ _STEPS = sorted(range(-8, 9), key=abs)
 
 def plot_words(release: Model, words: Sequence[str], neighbors: int, guess: bool, axes: "Axes | None") -> "Axes":
     """See `Release.plot`."""
-    require_range("neighbors", neighbors, 0)
+    require_whole("neighbors", neighbors, 0)
     if not words:
         raise SettingsError("the plot needs at least one word")
     pyplot = import_extra("matplotlib.pyplot", "matplotlib", "plot")
-    vectors = {word: release.vector(word, guess) for word in words}
+    vectors = {word: release.unit_vector(word, guess) for word in words}
     colors = {word: f"C{number if neighbors else 0}" for number, word in enumerate(vectors)}
     shown = {release.find(word) for word in words}
     for word in words if neighbors else ():
-        for near, _ in release.most_similar(word, neighbors, guess=guess):
+        for near, _ in release.most_similar(word, topn=neighbors, guess=guess):
             if (id := release.id_of(near)) not in shown:
                 shown.add(id)
-                vectors[near], colors[near] = release.vector(near), colors[word]
+                vectors[near], colors[near] = release.unit_vector(near), colors[word]
 
-    points = _principal_plane(np.array([unit(vector) for vector in vectors.values()]))
+    points = _principal_plane(np.array(list(vectors.values())))
     axes = axes or pyplot.subplots(figsize=(8, 6))[1]
     axes.scatter(
         points[:, 0], points[:, 1], c=list(colors.values()), s=[45 if word in words else 12 for word in vectors]
@@ -52,7 +51,7 @@ def plot_words(release: Model, words: Sequence[str], neighbors: int, guess: bool
 
 def _label(axes: "Axes", words: list[str], points: Doubles) -> None:
     """Each label takes the nearest free place beside its point, since neighbours often lie almost on one spot."""
-    fonts, pixels = _fonts_for(frozenset("".join(words))), axes.figure.dpi / _POINTS_PER_INCH
+    fonts, pixels = _fonts_for("".join(words)), axes.figure.dpi / _POINTS_PER_INCH
     taken = np.empty((0, 4))
     for word, point in zip(words, points, strict=True):
         # Without `parse_math=False`, a word with two `$` would be read as a formula.
@@ -77,8 +76,7 @@ def _principal_plane(rows: Doubles) -> Doubles:
     return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
 
 
-@lru_cache(maxsize=16)
-def _fonts_for(characters: frozenset[str]) -> list[str]:
+def _fonts_for(characters: str) -> list[str]:
     """The user's own fonts, then installed ones for the characters that they lack. matplotlib's has no Chinese."""
     from matplotlib import font_manager, rcParams
 

@@ -96,11 +96,11 @@ def leaders(positions: Longs, scores: Array, top: int) -> Longs:
 
 def most_frequent(model: Model, top: int) -> Longs:
     """Ids of words that occur, the most frequent first."""
-    return leaders(np.flatnonzero(model.is_word & (model.counts > 0)), model.counts, top)
+    return leaders(np.flatnonzero(model.occurs), model.counts, top)
 
 
 def _present_except(model: Model, ids: Longs) -> Longs:
-    present = model.is_word & (model.counts > 0)
+    present = model.occurs.copy()
     present[ids] = False
     return np.flatnonzero(present)
 

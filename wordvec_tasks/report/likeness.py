@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from wordvec_tasks.compute.arrays import Doubles, Floats
 from wordvec_tasks.query.model import Model
+from wordvec_tasks.query.space import centred_cosines
 from wordvec_tasks.report.frequency import leaders, most_frequent, shared_ids
-from wordvec_tasks.stages.similarity.cosine import inverse_norms
 
 _WORDS_COMPARED = 1000
 _NEIGHBORS_COMPARED = 10
@@ -34,7 +33,8 @@ def vector_agreement(old: Model, new: Model) -> float | None:
     chosen = leaders(np.flatnonzero(counts >= _LEAST_COUNT), counts, _VECTORS_COMPARED)
     if len(chosen) < _VECTORS_COMPARED:
         return None
-    then, now = _centred_cosines(old.vectors[old_ids[chosen]]), _centred_cosines(new.vectors[new_ids[chosen]])
+    pairs = np.triu_indices(len(chosen), 1)
+    then, now = (centred_cosines(side.vectors[ids[chosen]])[pairs] for side, ids in ((old, old_ids), (new, new_ids)))
     return float(np.corrcoef(then, now)[0, 1]) if then.std() and now.std() else None
 
 
@@ -43,17 +43,8 @@ def neighbor_overlap(old: Model, new: Model) -> float:
     top = min(_NEIGHBORS_COMPARED, old.settings.similarity.top, new.settings.similarity.top)
     kept = listed = 0
     for word in old.spelled(most_frequent(old, _WORDS_COMPARED)):
-        before = {neighbor for neighbor, _ in old.most_similar(word, top)}
+        before = {neighbor for neighbor, _ in old.most_similar(word, topn=top)}
         listed += len(before)
         if word in new.word_to_id:
-            kept += sum(neighbor in before for neighbor, _ in new.most_similar(word, top))
+            kept += sum(neighbor in before for neighbor, _ in new.most_similar(word, topn=top))
     return kept / listed if listed else 1.0
-
-
-def _centred_cosines(vectors: Floats) -> Doubles:
-    """Of each pair. What all the words have in common is taken out first."""
-    units = vectors * inverse_norms(vectors)[:, None]
-    units -= units.mean(axis=0)
-    units *= inverse_norms(units)[:, None]
-    cosines: Doubles = (units @ units.T)[np.triu_indices(len(units), 1)]
-    return cosines

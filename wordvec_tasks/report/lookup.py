@@ -41,7 +41,7 @@ class Lookup(TypedDict):
 
 def ranked_ids(release: Model) -> Longs:
     """The most frequent first. Ties go by spelling, since rare words in order of appearance can spell a sentence."""
-    ids = sorted(np.flatnonzero(release.is_word & (release.counts > 0)).tolist(), key=release.words.__getitem__)
+    ids = sorted(np.flatnonzero(release.occurs).tolist(), key=release.words.__getitem__)
     return np.array(ids, np.int64)[np.argsort(-release.counts[ids], kind="stable")]
 
 
@@ -75,9 +75,11 @@ def _neighbors(release: Model, listed: Longs) -> tuple[Array, Array, Array]:
         return np.zeros(0), np.zeros(0), np.zeros(0)
     numbers = np.full(len(release.words), -1)
     numbers[listed] = np.arange(len(listed))
-    ids, scores = zip(*(release.stored_neighbors(id, _NEIGHBORS_EACH) for id in listed.tolist()), strict=True)
-    owners, near = np.repeat(np.arange(len(listed)), list(map(len, ids))), numbers[np.concatenate(ids)]
-    return np.bincount(owners[near >= 0], minlength=len(listed)), near[near >= 0], np.concatenate(scores)[near >= 0]
+    index = release.neighbor_index
+    owners, near = numbers[index.ids], numbers[index.neighbors]
+    rows = np.flatnonzero((owners >= 0) & (near >= 0) & (index.ranks <= _NEIGHBORS_EACH))
+    rows = rows[np.argsort(owners[rows], kind="stable")]
+    return np.bincount(owners[rows], minlength=len(listed)), near[rows], index.scores[rows]
 
 
 def _packed(values: Array, dtype: str) -> str:

@@ -9,6 +9,7 @@ from wordvec_tasks.compute.arrays import Doubles, Floats, Longs
 from wordvec_tasks.compute.blas import single_threaded_blas
 from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.query.model import Model
+from wordvec_tasks.query.space import unit_rows
 from wordvec_tasks.report.frequency import leaders, shared_ids
 
 LEAST_COUNT = 20
@@ -77,7 +78,7 @@ def compare_meanings(old: Model, new: Model, top: int = 20) -> MeaningChanges | 
         suspects = leaders(far, excess, _MOST_SUSPECTS)
         neighborhoods = _nearest(then, suspects), _nearest(now, suspects)
 
-    words = [new.words[id] for id in new_ids[chosen].tolist()]
+    words = new.spelled(new_ids[chosen].tolist())
     moves = []
     for at, left, joined in zip(suspects, *neighborhoods, strict=True):
         overlap = len({*left} & {*joined}) / _NEIGHBORS
@@ -97,15 +98,6 @@ def compare_meanings(old: Model, new: Model, top: int = 20) -> MeaningChanges | 
     moves.sort(key=lambda move: -move.score)
     median = round(float(np.median(distances)), 3)
     return MeaningChanges(len(chosen), median, len(moves), len(far) - len(suspects), moves[:top])
-
-
-def unit_rows(rows: Floats) -> Floats:
-    """Rows of length 1. One that has no length, or no finite one, becomes zeros."""
-    with np.errstate(all="ignore"):
-        scales = 1 / np.sqrt(np.einsum("ij,ij->i", rows, rows))
-        units: Floats = rows * scales[:, None]
-    units[~np.isfinite(scales) | (scales == 0)] = 0
-    return units
 
 
 def _from_contexts(model: Model, ids: Longs) -> Floats:

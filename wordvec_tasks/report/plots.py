@@ -24,8 +24,7 @@ class Plot:
 
 def frequency_plots(model: Model, tokens: int) -> list[Plot]:
     """`tokens` counts those without an id too."""
-    counts = np.sort(model.counts[model.is_word])[::-1]
-    counts = counts[counts > 0]
+    counts = np.sort(model.counts[model.occurs])[::-1]
     if not len(counts):
         return []
     covered = np.cumsum(counts) / tokens

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wordvec_tasks.core.statistics import SourceRecord, Statistics, VocabularyStatistics, has_unk
+from wordvec_tasks.core.statistics import SourceRecord, Statistics, live_words
 from wordvec_tasks.release.check import Check
 from wordvec_tasks.report.changes import Change, Changes
 from wordvec_tasks.report.frequency import WordChanges
@@ -50,11 +50,6 @@ def statistics_table(statistics: Statistics) -> Table:
             ("tokens without an id", f"{vocabulary['unk_rate']:.2%}"),
         ]
     return Table("Corpus", ["measure", "value"], rows)
-
-
-def live_words(vocabulary: VocabularyStatistics) -> int:
-    """The ids that stand for a word: all but UNK and those that are retired."""
-    return vocabulary["size"] - has_unk(vocabulary) - vocabulary.get("retired", 0)
 
 
 def notes(statistics: Statistics, sources: Sequence[SourceRecord]) -> list[str]:

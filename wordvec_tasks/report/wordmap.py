@@ -8,7 +8,7 @@ import numpy as np
 from wordvec_tasks.compute.arrays import Array, Floats, Longs
 from wordvec_tasks.compute.blas import single_threaded_blas
 from wordvec_tasks.query.model import Model
-from wordvec_tasks.report.meaning import unit_rows
+from wordvec_tasks.query.space import centred_cosines
 from wordvec_tasks.report.tables import shown
 
 _WIDE = 144, 30  # Columns, and the most rows.
@@ -40,7 +40,7 @@ class WordMap:
 def word_maps(model: Model, ids: Longs) -> tuple[WordMap, WordMap]:
     """For a wide screen, and turned on its side for a narrow one."""
     with single_threaded_blas():
-        places = _embed(unit_rows(model.vectors[ids]))
+        places = _embed(model.vectors[ids])
     places = 0.05 + 0.9 * (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
     texts = {id: shown(model.words[id], _LONGEST_LABEL) for id in ids.tolist()}
     return _lay_out(texts, places, *_WIDE), _lay_out(texts, places[:, ::-1], *_NARROW)
@@ -68,13 +68,12 @@ def _letter_width(letter: str) -> float:
     return 1.5 if letter in "mw" or letter.isupper() else 1
 
 
-def _embed(units: Floats) -> Floats:
+def _embed(vectors: Floats) -> Floats:
     """Exact t-SNE from the principal components. Affinities follow the ranks of cosines, so their scale is moot."""
-    size = len(units)
+    size = len(vectors)
     if size < 3:
         return np.eye(size, 2, dtype=np.float32)
-    centered = units - units.mean(axis=0)
-    cosines = unit_rows(centered) @ unit_rows(centered).T
+    cosines = centred_cosines(vectors)
     places: Floats = np.linalg.eigh(cosines)[1][:, :-3:-1] * np.float32(0.1)
     np.fill_diagonal(cosines, -np.inf)
     pull = np.exp(-np.minimum(np.argsort(np.argsort(-cosines, kind="stable")) / _REACH, 30)).astype(np.float32)

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from wordvec_tasks.core.statistics import has_unk
+from wordvec_tasks.core.statistics import live_words
 from wordvec_tasks.release.manifest import Manifest
 from wordvec_tasks.stages.graph import LEXICON
 from wordvec_tasks.store.keys import digest_of
@@ -45,7 +45,7 @@ def figures_of(manifest: Manifest) -> Figures:
         figures["tokens"] = statistics["tokens"]
     if vocabulary := statistics.get("vocabulary"):
         figures |= {"ids": vocabulary["size"], "unk_rate": vocabulary["unk_rate"]}
-        figures["words"] = vocabulary["size"] - has_unk(vocabulary) - vocabulary.get("retired", 0)
+        figures["words"] = live_words(vocabulary)
         if "entropy" in vocabulary:
             figures |= {"entropy": vocabulary["entropy"], "one_off_rate": vocabulary["one_off_rate"]}
     if "alignment" in statistics and (cosine := statistics["alignment"]["parent_cosine"]) is not None:

@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from random import Random
 
 import numpy as np
@@ -128,6 +128,14 @@ def test_each_shape_equals_the_reference(pieces):
     settings, random = PreprocessSettings(sentences=True, punctuation="keep", lowercase=False), Random(0)
     texts = ["".join(random.choices([*pieces.split(" "), " "], k=random.randint(1, 9))) for _ in range(1000)]
     check([[(text, False)] for text in texts], settings, Lexicon(), workers=1)
+
+
+def test_every_short_chunk_of_letters_digits_and_joiners_equals_the_reference():
+    text = " ".join("".join(chunk) for chunk in product("a1.'_ ", repeat=5)) + " 1,000 a,000 1,a"
+    settings = PreprocessSettings(punctuation="keep")
+    check([[(text, False)]], settings, Lexicon(), workers=1)
+    _, ids, words = split_texts([text], settings)
+    assert [words[id] for id in ids] == split_text(text, settings)
 
 
 def test_pieces_that_differ_in_one_byte_get_different_ids():

@@ -39,7 +39,7 @@ class Batch(Generic[Owner]):
         return self.text.endswith(MORE)
 
     def digest(self) -> str:
-        return hashlib.sha256(self.text).hexdigest()
+        return digest_of_text(self.text)
 
     def table(self, names: list[str], keep_blank: bool = False) -> tuple[pa.Table, list[int], int]:
         """The rows of all documents that are not blank, their number for each owner, and the number of blank ones.
@@ -67,6 +67,10 @@ class Batch(Generic[Owner]):
         sources = pa.DictionaryArray.from_arrays(_arrow(indices), _strings(distinct))
         table = pa.Table.from_arrays([_arrow(np.cumsum(starts, dtype=np.int32) - 1), sources, texts], schema=SCHEMA)
         return table, np.bincount(owners[starts], minlength=len(names)).tolist(), int((~filled).sum())
+
+
+def digest_of_text(text: bytearray | memoryview) -> str:
+    return hashlib.sha256(text).hexdigest()
 
 
 def cut_batches(runs: Iterable[tuple[Owner, bytes]]) -> Iterator[Batch[Owner]]:

@@ -24,17 +24,17 @@ _CASED = r"[\p{Lu}\p{Ll}]"
 _JOINER = r"['\u200c\u200d]|(?<=\d)\.(?=\d)|(?<=\d),(?=\d{3}(?!\d))"
 _INITIALS = rf"{_CASED}(?:\.{_CASED}(?!{_LETTER}))++\.?+"
 _WORD = rf"(?>{_INITIALS}|(?!\p{{M}}){_LETTER}++(?:(?:{_JOINER}){_LETTER}++)*+)"
-_MARK = r"[^\s\p{Cc}\p{Cf}]"
+_MARK = rf"[^\s\p{{Cc}}\p{{Cf}}\p{{L}}\p{{N}}{_HAN}]"
 
 LETTER = regex.compile(_LETTER, regex.V1)
 WORD = regex.compile(_WORD, regex.V1)
 LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 
 TOKEN = regex.compile(
-    rf"({_WORD}?[{_HAN}]++(?:{_WORD}[{_HAN}]*+)*+)|({_WORD}|{_MARK}|[\n{SENTENCE_BREAK}])",
+    rf"([{_MARK}[\n{SENTENCE_BREAK}]]|{_WORD}(?![{_HAN}]))|({_WORD}?[{_HAN}]++(?:{_WORD}[{_HAN}]*+)*+)",
     regex.V1,
 )
-"""Group 1 is a run that holds Han and has yet to be segmented; group 2 is a finished token, or a line end."""
+"""Group 1 is a finished token, or a line end; group 2 is a run that holds Han and has yet to be segmented."""
 
 TORN_WORD = re.compile(f"(?<![^{_HAN} \n])[^{_HAN} \n]++(?: [^{_HAN} \n]++)++")
 """A word of another script, such as `café`, which the Chinese segmenter has cut into pieces."""
@@ -51,7 +51,8 @@ _WIDE_MARKS = "，；：！？（）…﹐﹔﹕﹖﹗"
 URL_TO_WIDE_MARK = re.compile(rf"((?:://|www\.|WWW\.)[^\s{_HAN}{_WIDE_MARKS}]*+)([{_WIDE_MARKS}]?)")
 WIDE_COMMA_IN_DIGITS = re.compile("，(?<=[0-9]，)(?=[0-9])")
 
-NOT_PLAIN = rf"[^\x00-\x7f]|[A-Za-z0-9]['.,][A-Za-z0-9]|{LINK_HINT.pattern}|&#?[0-9A-Za-z]"
+_MAY_JOIN = r"[A-Za-z0-9]'[A-Za-z0-9]|[0-9][.,][0-9]|(?:^|[^A-Za-z0-9])[A-Za-z]\.[A-Za-z](?:[^A-Za-z0-9]|$)"
+NOT_PLAIN = rf"[^\x00-\x7f]|{_MAY_JOIN}|{LINK_HINT.pattern}|&#?[0-9A-Za-z]"
 """For Arrow. Where this finds nothing, the tokens are just runs of ASCII letters and digits, and single marks."""
 
 _TITLES = "mr|mrs|ms|dr|prof|rev|hon|gen|col|capt|lt|sgt|sen|gov|st|mt|jr|sr|vs|cf|fig|vol|pp|etc|inc|ltd|corp"

@@ -7,6 +7,9 @@ import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Flags, Ids, Longs
 from wordvec_tasks.compute.kernel import kernel
+from wordvec_tasks.compute.simd import load, prefetch, store
+
+_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,11 @@ class Rows:
 
     def expand(self, parts: "Rows", row_of: Longs) -> "Rows":
         """Replace each word `w` by the words in row `row_of[w]` of `parts`."""
-        starts, lengths = parts.offsets[row_of], np.diff(parts.offsets)[row_of].astype(np.int32)
-        padded = np.append(parts.ids, np.zeros(2, np.int32))
-        spans = np.empty((len(row_of), 4), np.int32)
-        spans[:, 0], spans[:, 1], spans[:, 2], spans[:, 3] = padded[starts], padded[starts + 1], starts, lengths
-        offsets, ids = np.zeros_like(self.offsets), np.empty(_total(self.ids, lengths) + 2, np.int32)
-        _expand(self.offsets, self.ids, spans, padded, offsets, ids)
-        return Rows(offsets, ids[:-2], parts.words)
+        starts, lengths = parts.offsets[row_of].astype(np.int32), np.diff(parts.offsets)[row_of].astype(np.int32)
+        offsets, ids = np.zeros_like(self.offsets), np.empty(_total(self.ids, lengths) + _AT_ONCE, np.int32)
+        padded = np.append(parts.ids, np.zeros(_AT_ONCE, np.int32))
+        _expand(self.offsets, self.ids, np.column_stack([starts, lengths]), padded, offsets, ids)
+        return Rows(offsets, ids[:-_AT_ONCE], parts.words)
 
     def keep(self, wanted: Flags) -> tuple["Rows", Longs, Longs]:
         """Only the wanted words, renumbered by first appearance; how often each occurs; and how often each old one."""
@@ -54,18 +55,21 @@ def _total(ids: Ids, lengths: Ids) -> int:
 
 @kernel
 def _expand(offsets: Longs, ids: Ids, spans: Ids, parts: Ids, new_offsets: Longs, expanded: Ids) -> None:
-    """`spans` has for each id its first two parts, its start in `parts` and its length.
+    """`spans` has each id's start in `parts` and its length.
 
-    Two parts are always written, and kept only by moving on: a branch would be mispredicted at each comma.
+    Eight parts are always written, and kept only by moving on: a branch would be mispredicted at each comma.
     """
     size = 0
     for row in range(len(offsets) - 1):
         for place in range(offsets[row], offsets[row + 1]):
+            prefetch(spans, 2 * ids[np.uint64(min(place + 32, len(ids) - 1))])
+            prefetch(parts, spans[np.uint32(ids[np.uint64(min(place + 16, len(ids) - 1))]), 0])
             word = np.uint32(ids[np.uint64(place)])
-            expanded[np.uint64(size)], expanded[np.uint64(size + 1)] = spans[word, 0], spans[word, 1]
-            for step in range(2, spans[word, 3]):
-                expanded[np.uint64(size + step)] = parts[np.uint64(spans[word, 2] + step)]
-            size += spans[word, 3]
+            start, length = spans[word, 0], spans[word, 1]
+            store(expanded, size, load(parts, start, _AT_ONCE))
+            for step in range(_AT_ONCE, length):
+                expanded[np.uint64(size + step)] = parts[np.uint64(start + step)]
+            size += length
         new_offsets[row + 1] = size
 
 

@@ -134,8 +134,8 @@ class Rules:
                 part = patterns.SENTENCE_END.sub(rf"\g<0>{SENTENCE_BREAK}", part, concurrent=False)
             # A gap and the two groups for each match. The tuples of `findall` would keep the garbage collector busy.
             pieces = patterns.TOKEN.split(part, concurrent=False)
-            runs += filter(None, pieces[1::3])
-            tokens += pieces[2::3]
+            runs += filter(None, pieces[2::3])
+            tokens += pieces[1::3]
         if runs and not segmented:
             spaced = chinese.segment("\n".join(runs), as_simplified=self.second_edition)
             runs = patterns.TORN_WORD.sub(lambda torn: f" {torn[0].replace(' ', '')} ", spaced).split("\n")

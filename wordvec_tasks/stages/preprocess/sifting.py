@@ -11,7 +11,7 @@ from wordvec_tasks.compute.arrays import Ids, Longs
 from wordvec_tasks.stages.preprocess.patterns import SENTENCE_BREAK
 from wordvec_tasks.stages.preprocess.rows import Rows
 from wordvec_tasks.stages.preprocess.rules import MAX_TOKEN_LENGTH, Rules
-from wordvec_tasks.stages.preprocess.splitting import Batch, as_flags
+from wordvec_tasks.stages.preprocess.splitting import Batch, as_flags, matches
 
 
 @dataclass(frozen=True)
@@ -57,5 +57,6 @@ def _doubtful(words: pa.StringArray, rules: Rules) -> Longs:
     doubtful = as_flags(pc.is_in(words, pa.array([SENTENCE_BREAK, *rules.stopwords], pa.string())))
     doubtful |= pc.binary_length(words).to_numpy() > MAX_TOKEN_LENGTH
     if rules.drops_punctuation:
-        doubtful |= ~as_flags(pc.utf8_is_alnum(words))
+        marked = ~as_flags(pc.utf8_is_alnum(words))
+        doubtful[marked] |= ~matches(words.filter(marked), "[A-Za-z0-9]")
     return np.flatnonzero(doubtful)

@@ -77,11 +77,12 @@ def _statistics(word_counts: pa.Table, vocabulary: pa.Table, settings: Vocabular
     missed = left_out(word_counts, vocabulary, settings.min_count)
     # Ties go by spelling, since rare words in their order of appearance can spell a sentence.
     leaders = pc.select_k_unstable(missed, _LEFT_OUT_LISTED, [("count", "descending"), ("word", "ascending")])
+    words = vocabulary["word"].to_pylist()
     return {
-        "size": len(vocabulary),
-        "retired": vocabulary["word"].to_pylist().count(""),
+        "size": len(words),
+        "retired": words.count(""),
         "unk": settings.unk,
-        "mapping": digest_of(vocabulary["word"].to_pylist()),
+        "mapping": digest_of(words),
         "distinct_words": len(word_counts),
         "unknown_tokens": outside,
         "unk_rate": outside / tokens,

@@ -6,7 +6,6 @@ The first reading must give the last stored part again, which shows where that p
 cut into parts as usual, and the difference between their counts is what the new records add.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
@@ -103,7 +102,7 @@ def _old_ending(
             text += run
             _require(len(text) < 4 * parts.PART_BYTES + 2 * HEAD_BYTES)
         _require(len(reader.readings) == 1)
-        if hashlib.sha256(memoryview(text)[-last:]).hexdigest() == stats["parts"][-1]["digest"]:
+        if parts.digest_of_text(memoryview(text)[-last:]) == stats["parts"][-1]["digest"]:
             return reader, text, spans
         length *= 2
     raise _DiffersError

@@ -36,7 +36,8 @@ def naive_embedding(model, text):
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=10).map("".join), max_size=5))
 def test_embed_equals_a_naive_mean(stored, texts):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("wordvec_tasks.query.embedding._CHARACTERS_AT_ONCE", 20)
+        patch.setattr("wordvec_tasks.query.embedding._FEW_CHARACTERS", 20)
+        patch.setattr("wordvec_tasks.query.embedding._CHARACTERS_PER_CORE", 25)
         found = stored.embed(texts)
     assert (found.shape, found.dtype) == ((len(texts), 20), np.float32)
     np.testing.assert_allclose(found.ravel(), np.ravel([naive_embedding(stored, text) for text in texts]), atol=1e-6)
@@ -49,7 +50,7 @@ def test_a_row_is_the_same_alone_and_among_many(labelled, tmp_path, monkeypatch)
     )
     texts = ["The cook. Boil it! Jump", "", "see the", "cook and the. Cook", "...", "mail"] * 3
     alone = np.concatenate([model.embed(text) for text in texts])
-    monkeypatch.setattr("wordvec_tasks.query.embedding._CHARACTERS_AT_ONCE", 60)
+    monkeypatch.setattr("wordvec_tasks.query.embedding._FEW_CHARACTERS", 60)
     assert "the_cook" in model
     np.testing.assert_allclose(model.embed(texts), alone, atol=1e-6)
 

@@ -1,4 +1,4 @@
-"""Vectors from spelling alone, for words that have no id. It needs only NumPy, since queries use it."""
+"""Vectors from spelling alone, for words that have no id."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,10 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wordvec_tasks.compute.arrays import Array, Floats, Longs
+from wordvec_tasks.compute.arrays import Array, Floats, Longs, offsets_of
+from wordvec_tasks.compute.row_sums import row_sums
 from wordvec_tasks.stages.vectors.ngrams import Hashes, ngrams_of
 
-_WORDS_PER_BLOCK = 512
+_WORDS_PER_BLOCK = 2048
+_MANY_WORDS = 20_000
 _STORED = "hashes", "rows", "table", "scales", "shared", "weights", "length"
 
 
@@ -43,40 +45,37 @@ class Guesser:
     def arrays(self) -> dict[str, Array]:
         return {name: np.atleast_1d(getattr(self, name)) for name in _STORED}
 
-    def guess(self, words: Sequence[str]) -> Floats:
+    def guess(self, words: Sequence[str], in_bulk: bool = False) -> Floats:
         """A row for each word. It is all zeros if the word shares no n-gram with the vocabulary."""
-        sums = self._sums(words, len(self.table))
+        sums = self._sums(words, len(self.table), in_bulk)
         lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
         sums *= (self.length / np.where(lengths > 0, lengths, 1))[:, None]
         return sums
 
     def without_spelling(self, vectors: Floats, words: Sequence[str], ids: Longs) -> Floats:
         """The `vectors` of these `ids`, less what their n-grams added: what their contexts say."""
-        rows, sums = vectors[ids], self._sums([words[id] for id in ids.tolist()], self.shared)
+        rows, sums = vectors[ids], self._sums([words[id] for id in ids.tolist()], self.shared, len(ids) > _MANY_WORDS)
         sums *= (self.weights[ids] * rows.any(axis=1))[:, None]
         rows -= sums
         return rows
 
-    def _sums(self, words: Sequence[str], rows_used: int) -> Floats:
+    def _sums(self, words: Sequence[str], rows_used: int, in_bulk: bool) -> Floats:
         sums = np.zeros((len(words), self.table.shape[1]), np.float32)
         for start in range(0, len(words) if len(self.hashes) else 0, _WORDS_PER_BLOCK):
             block = slice(start, start + _WORDS_PER_BLOCK)
-            self._add_ngrams(words[block], rows_used, sums[block])
+            rows, offsets = self._rows_of(words[block], rows_used)
+            sums[block] = row_sums(self.table, rows, self.scales[rows], offsets, in_bulk)
         return sums if self.rotation is None else sums @ self.rotation
 
-    def _add_ngrams(self, words: Sequence[str], rows_used: int, sums: Floats) -> None:
+    def _rows_of(self, words: Sequence[str], rows_used: int) -> tuple[Array, Longs]:
+        """The rows of the words' n-grams, word by word, and where each word's rows start."""
         owners, hashes = ngrams_of(words)
         # A search in order stays in the cache.
         order = np.argsort(hashes)
         owners, hashes = owners[order], hashes[order]
         places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
-        known = (self.hashes[places] == hashes) & (self.rows[places] < rows_used)
-        owners, rows = owners[known], self.rows[places[known]]
-        rows = rows[np.argsort(owners, kind="stable")]
-        sizes = np.bincount(owners, minlength=len(words))
-        starts = np.cumsum(sizes) - sizes
-        # Words with the same number of known n-grams make one rectangular product.
-        for size in np.unique(sizes[sizes > 0]):
-            alike = np.flatnonzero(sizes == size)
-            picked = rows[starts[alike, None] + np.arange(size)]
-            sums[alike] = np.matmul(self.scales[picked][:, None, :], self.table[picked].astype(np.float32))[:, 0]
+        rows = self.rows[places]
+        known = np.flatnonzero((self.hashes[places] == hashes) & (rows < rows_used))
+        # NumPy sorts numbers of 16 bits in linear time.
+        owners = owners[known].astype(np.uint16)
+        return rows[known[np.argsort(owners, kind="stable")]], offsets_of(np.bincount(owners, minlength=len(words)))

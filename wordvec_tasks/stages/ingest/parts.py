@@ -1,6 +1,5 @@
 """Cutting the stream of documents into parts, at places that the text itself chooses."""
 
-import hashlib
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from xxhash import xxh3_128_hexdigest
 
 from wordvec_tasks.compute.arrays import Ids, offsets_of
 from wordvec_tasks.stages.ingest.streams import END, MORE
@@ -70,7 +70,7 @@ class Batch(Generic[Owner]):
 
 
 def digest_of_text(text: bytearray | memoryview) -> str:
-    return hashlib.sha256(text).hexdigest()
+    return xxh3_128_hexdigest(text)
 
 
 def cut_batches(runs: Iterable[tuple[Owner, bytes]]) -> Iterator[Batch[Owner]]:

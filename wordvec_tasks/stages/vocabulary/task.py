@@ -13,7 +13,7 @@ from wordvec_tasks.stages.vocabulary.settings import VocabularySettings
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.cached import Keyed, Runtime, cached
 from wordvec_tasks.store.keys import digest_of
-from wordvec_tasks.store.parquet import UNCOMPRESSED, read_table, write_table
+from wordvec_tasks.store.parquet import UNCOMPRESSED, read_table, to_numpy, write_table
 
 _LEFT_OUT_LISTED = 20
 
@@ -47,7 +47,7 @@ def find_settled(
 
 
 def read_counts(vocabulary: Path) -> Longs:
-    counts: Longs = read_table(vocabulary, ["count"])["count"].to_numpy()
+    counts: Longs = to_numpy(read_table(vocabulary, ["count"])["count"])
     return counts
 
 

@@ -7,7 +7,7 @@ from wordvec_tasks.release.locks import try_lock
 from wordvec_tasks.release.manifest import REPORT
 from wordvec_tasks.release.paths import Workspace
 
-from .server.local import announced
+from .server.local import SERVER_LOCK, announced
 
 
 def report_link(workspace: Workspace, release: str, report_url: str | None) -> str:
@@ -33,6 +33,6 @@ def _own_ui(workspace: Workspace) -> str | None:
 def _own_server_runs_without_ui(workspace: Workspace) -> bool:
     if announced(workspace):
         return False
-    if unowned := try_lock(workspace.history / "server.lock"):
+    if unowned := try_lock(workspace.history / SERVER_LOCK):
         unowned.close()
     return unowned is None

@@ -2,6 +2,7 @@
 has a server that keeps its records, and explains its own failure.
 """
 
+import json
 import logging
 import traceback
 from collections.abc import Callable, Mapping
@@ -54,8 +55,11 @@ class WorkspaceFlow(Flow[Arguments, Result]):
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         settings = parameters.get("settings")
-        stored = {"settings": stored_form(settings)} if isinstance(settings, Settings) else {}
-        return super().serialize_parameters(parameters | stored)
+        stored = parameters | ({"settings": stored_form(settings)} if isinstance(settings, Settings) else {})
+        # Prefect's own way imports FastAPI, which takes a tenth of a second and is not needed for plain values.
+        with suppress(TypeError, ValueError):
+            return dict(json.loads(json.dumps(stored)))
+        return super().serialize_parameters(stored)
 
     # `deploy` and `serve` come through one of these two.
     def to_deployment(self, *args: Any, **options: Any) -> Any:

@@ -2,7 +2,9 @@
 
 import os
 import tempfile
+from contextlib import ExitStack
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +14,8 @@ from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.settings.file import DEFAULT_FILE
 from wordvec_tasks.stages.graph import STAGE_NAMES, stages_needed
 
-from .options import Config, Folder, Json, Overrides, Preset, Sources, chosen_settings, opened
+from ..server.starting import lasting_objects, shorten_start
+from .options import Config, Folder, Json, Overrides, Preset, Sources, chosen_settings, opened, require_sources
 from .output import print_json, print_table, progress_bars
 
 if TYPE_CHECKING:
@@ -49,8 +52,7 @@ def run(
     """Run the refresh flow and publish a release."""
     settings = chosen_settings(workspace, config, preset, overrides, sources)
     stages = stages_needed([name.strip() for name in only.split(",")] if only else None, settings)
-    if not settings.ingest.sources:
-        raise SettingsError("there is nothing to read; name a SOURCE, or set ingest.sources in wordvec.toml")
+    require_sources(settings)
     if dry_run:
         from ..secrets import with_secrets
         from .dry_run import show_plan
@@ -98,19 +100,25 @@ def init(
     named = {*given, *(key.rpartition(".")[0] for key in given)}
     chosen = {key: value for key, value in dotted(settings_from(given).model_dump()) if key in named}
     DEFAULT_FILE.write_text(settings_template(chosen), "utf-8")
-    print(f"Wrote {DEFAULT_FILE}. {'Now' if sources else 'List your corpus under ingest.sources, then'} `wordvec run`.")
+    first = "Next," if sources else "List your corpus under ingest.sources, and then"
+    print(f"Wrote {DEFAULT_FILE}. {first} run `wordvec run`.")
 
 
 def _refresh(settings: "Settings", only: list[str] | None, json: bool) -> None:
     from ..server.connect import prefect_server
 
-    with prefect_server(settings.workspace):
-        from ..outcome import HeldBackError
-        from ..refresh_flow import refresh
-        from .summary import print_outcome
+    with ExitStack() as stack:
+        with lasting_objects():
+            shorten_start()
+            stack.enter_context(prefect_server(settings.workspace))
+            from ..outcome import HeldBackError
+            from ..refresh_flow import refresh
+            from .summary import print_outcome
 
-        if not os.environ.get("PREFECT_API_URL"):
-            _warm_up()
+            # In the time that the server takes to start.
+            for stage in stages_needed(only, settings):
+                import_module(stage.plan)
+        _warm_up(settings.workspace)
         show = print_json if json else partial(print_outcome, workspace=settings.workspace)
         try:
             with progress_bars():
@@ -121,8 +129,11 @@ def _refresh(settings: "Settings", only: list[str] | None, json: bool) -> None:
         show(outcome)
 
 
-def _warm_up() -> None:
-    """Load what the first tasks need, and on a first run compile it, in the time that the server takes to start."""
-    from wordvec_tasks import analyze
+def _warm_up(workspace: str) -> None:
+    """Load the first kernels too, or compile them, if they are sure to be needed. An unchanged rerun uses none."""
+    from wordvec_tasks.release.paths import Workspace
 
-    analyze("Warm up.").cooccurrence  # noqa: B018
+    if not (os.environ.get("PREFECT_API_URL") or Workspace(workspace).latest.exists()):
+        from wordvec_tasks import analyze
+
+        analyze("Warm up.").cooccurrence  # noqa: B018

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.settings.file import DEFAULT_WORKSPACE, PRESETS, read_settings_file
 
 if TYPE_CHECKING:
@@ -53,3 +54,8 @@ def chosen_settings(
     arguments: dict[str, object] = {"workspace": workspace, "ingest.sources": sources}
     given = parse_overrides(overrides or ()) | {key: value for key, value in arguments.items() if value}
     return load_settings(config, preset=preset, overrides=given)
+
+
+def require_sources(settings: "Settings") -> None:
+    if not settings.ingest.sources:
+        raise SettingsError("there is nothing to read; name a SOURCE, or set ingest.sources in wordvec.toml")

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wordvec_tasks.core.errors import SettingsError, WordvecError
+from wordvec_tasks.core.errors import WordvecError
 from wordvec_tasks.core.urls import redact
 from wordvec_tasks.release.locks import try_lock
 
 from ..notices import printable
-from .options import Config, Folder, Overrides, Preset, Sources, chosen_settings, workspace_path
+from .options import Config, Folder, Overrides, Preset, Sources, chosen_settings, require_sources, workspace_path
 
 if TYPE_CHECKING:
     from prefect.client.schemas.objects import FlowRun
@@ -50,8 +50,7 @@ def serve(
 
     with _until_stopped() as stopped:
         settings = chosen_settings(workspace, config, preset, overrides, sources)
-        if not settings.ingest.sources:
-            raise SettingsError("there is nothing to read; name a SOURCE, or set ingest.sources in wordvec.toml")
+        require_sources(settings)
         space = Workspace(settings.workspace)
         space.create()
         # Its time of change is also the heartbeat that a health check reads.

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from threading import Timer
 from typing import BinaryIO
 
 from wordvec_tasks.core.errors import WordvecError
@@ -24,6 +25,7 @@ log = logging.getLogger("wordvec")
 
 LOG_FILE = "server.log"
 ANNOUNCEMENT = "server.json"
+SERVER_LOCK = "server.lock"
 DATABASE = "prefect.db"
 LOGIN_FILE = "password"
 LOGIN_VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"
@@ -52,7 +54,7 @@ def local_server(workspace: Workspace, ui_port: int | None = None) -> Iterator[A
     workspace.create()
     announcement = workspace.history / ANNOUNCEMENT
     said = False
-    while (ownership := try_lock(workspace.history / "server.lock")) is None:
+    while (ownership := try_lock(workspace.history / SERVER_LOCK)) is None:
         if address := announced(workspace):
             yield address
             return
@@ -132,11 +134,13 @@ def _start(home: Path, ui_port: int | None, ownership: BinaryIO) -> tuple[subpro
 
 
 def _stop(server: subprocess.Popen[bytes], patience: float) -> None:
+    # With a time limit of its own, waiting would poll, and notice the end late.
+    limit = Timer(patience, server.kill)
+    limit.start()
     try:
-        server.communicate(timeout=patience)
-    except subprocess.TimeoutExpired:
-        pass
+        server.communicate()
     finally:
+        limit.cancel()
         server.kill()
         server.wait()
 
@@ -170,6 +174,9 @@ def _environment(home: Path, address: Address, with_ui: bool) -> dict[str, str]:
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
         "DO_NOT_TRACK": "1",
+        # These only spare work at start-up: wrapping a library's functions in type checks, and a search for plugins.
+        "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",
+        "PYDANTIC_DISABLE_PLUGINS": "__all__",
         LOGIN_VARIABLE: address.auth,
     }
     return tunable | dict(os.environ) | fixed

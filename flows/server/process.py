@@ -10,33 +10,35 @@ import shutil
 import socket
 import sqlite3
 import sys
-from contextlib import closing, suppress
+import warnings
+from contextlib import closing, nullcontext, suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wordvec_tasks.core.user_cache import user_cache
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.store.files import replacing
 
 from .local import ANNOUNCEMENT, DATABASE, LOGIN_VARIABLE
+from .starting import lasting_objects, shorten_start
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 _DRAIN_POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1
-_USED_BY_A_RUN = "/flows", "/flow_runs", "/admin", "/logs", "/artifacts", "/events"
 
 
 def main(descriptor: int, with_ui: bool) -> None:
-    # Importing makes millions of objects that live for ever; collecting among them is a fifth of the start-up.
-    gc.disable()
-    import uvicorn
-    from prefect.server.api.server import create_app
-    from starlette.middleware.trustedhost import TrustedHostMiddleware
+    shorten_start()
+    with lasting_objects():
+        from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-    from .reports import report_route
-    from .retrying import retrying
+        from .reports import report_route
+        from .retrying import retrying
 
-    _start_sooner(with_ui)
-    app = create_app(ephemeral=not with_ui)
+        app = _app_with_ui() if with_ui else _app_for_runs()
     # First, since the UI answers every path.
     workspace = Workspace(Path(os.environ["PREFECT_HOME"]).parent)
     app.router.routes.insert(0, report_route(workspace, os.environ[LOGIN_VARIABLE]))
@@ -44,39 +46,65 @@ def main(descriptor: int, with_ui: bool) -> None:
     # The last name is the one by which the server calls itself, when an automation acts.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost", "prefect-in-memory"])
     app.add_middleware(retrying)
-    gc.freeze()
-    gc.enable()
+    asyncio.run(_serve(app, socket.socket(fileno=descriptor), with_ui))
 
-    async def serve() -> None:
-        await _prepare_database(Path(os.environ["PREFECT_HOME"]))
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS, lifespan="off")
-        async with app.router.lifespan_context(app):
-            serving = asyncio.create_task(uvicorn.Server(config).serve([socket.socket(fileno=descriptor)]))
+
+async def _serve(app: "FastAPI", listener: socket.socket, with_ui: bool) -> None:
+    import uvicorn
+    from prefect.server.services.base import RunInEphemeralServers
+
+    home = Path(os.environ["PREFECT_HOME"])
+    await _prepare_database(home)
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS, lifespan="off")
+    server = uvicorn.Server(config)
+    async with app.router.lifespan_context(app):
+        async with nullcontext() if with_ui else RunInEphemeralServers.running():
+            serving = asyncio.create_task(server.serve([listener]))
             await asyncio.wait([serving, asyncio.create_task(_end_of_input())], return_when=asyncio.FIRST_COMPLETED)
             # A parent that was killed leaves it, and the next command would turn to a server that is ending.
-            (Path(os.environ["PREFECT_HOME"]) / ANNOUNCEMENT).unlink(missing_ok=True)
+            (home / ANNOUNCEMENT).unlink(missing_ok=True)
+            # The last events may still be on their connection.
+            if requests := server.server_state.tasks:
+                await asyncio.wait(requests, timeout=_GRACE_SECONDS)
             await _events_consumed()
-        # Everything is committed. Closing sockets and threads one by one would only keep the parent waiting.
-        os._exit(0)
+        # The services have written their last records. The queue of background jobs would sleep before it ends.
+        if not with_ui:
+            os._exit(0)
+    # Closing sockets and threads one by one would only keep the parent waiting.
+    os._exit(0)
 
-    asyncio.run(serve())
+
+def _app_with_ui() -> "FastAPI":
+    from prefect.server.api.server import create_app
+
+    return create_app()
 
 
-def _start_sooner(with_ui: bool) -> None:
-    """A run that has nothing to build spends most of its time waiting for this process."""
+def _app_for_runs() -> "FastAPI":
+    """A run that has nothing to build spends most of its time waiting for this, so it prepares only what is used."""
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
+    # FastAPI hides this warning about its own models only if they are built at once.
+    warnings.filterwarnings("ignore", "The 'alias' attribute")
     from prefect.logging import configuration
-    from prefect.server.api import server
     from prefect.settings import Settings
 
-    # FastAPI prepares each router when a request first passes it, so those that a run uses go first.
-    routers = sorted(server.API_ROUTERS, key=lambda router: router.prefix not in _USED_BY_A_RUN)
-    # The key walks through all of Prefect's settings, only to tell several apps in one process apart.
-    changes: list[tuple[object, str, object]] = [(server, "API_ROUTERS", routers), (Settings, "hash_key", lambda _: "")]
-    if not with_ui:
-        # So does this. Without it, Python still writes warnings to the log.
-        changes.append((configuration, "setup_logging", lambda *_, **__: None))
-    for owner, name, value in changes:
-        setattr(owner, name, value)
+    from .routes import PostponedRoutes
+
+    routes = PostponedRoutes()
+    # Both walk through all of Prefect's settings. The key only tells several apps in one process apart,
+    # and Python writes warnings to the log without any setup.
+    Settings.hash_key = lambda self: ""  # type: ignore[method-assign]
+    configuration.setup_logging = lambda incremental=None: {}
+    from prefect.server.api import server
+
+    # `_serve` runs these services, so that it can stop them first.
+    vars(server)["RunInEphemeralServers"] = None
+    app = server.create_app(ephemeral=True)
+    api: FastAPI = app.api_app  # type: ignore[attr-defined]
+    api.add_middleware(routes.middleware, api)
+    return app
 
 
 async def _prepare_database(home: Path) -> None:
@@ -125,9 +153,16 @@ async def _end_of_input() -> None:
 
 async def _events_consumed() -> None:
     """Task runs are recorded from events. Shutting down writes those that were taken, but drops those still queued."""
+    from prefect.server.database import provide_database_interface
+    from prefect.server.orchestration import instrumentation_policies
     from prefect.server.utilities.messaging.memory import Topic
 
-    while any(not subscription._queue.empty() for subscription in Topic.by_name("events")._subscriptions):
+    # Newer versions of Prefect publish a flow run's change of state only after the commit.
+    if drain := getattr(instrumentation_policies, "drain_pending_flow_run_state_events", None):
+        await drain()
+    # Older ones drop the batch that they are writing.
+    is_writing = getattr((await provide_database_interface().engine()).pool, "checkedout", lambda: 0)
+    while is_writing() or not all(reader._queue.empty() for reader in Topic.by_name("events")._subscriptions):
         await asyncio.sleep(_DRAIN_POLL_SECONDS)
 
 

@@ -13,7 +13,9 @@ from prefect import get_client
 from scheduling.records import ask
 from watching import eventually, processes_in
 
+from wordvec_flows.server.local import local_server
 from wordvec_tasks.core.errors import SettingsError, TransientError, WordvecError
+from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.stages.vocabulary import task
 
 LOGIN = "test", "pw"
@@ -101,6 +103,7 @@ def test_the_own_server_keeps_every_record_and_leaves_no_process(wordvec, tmp_pa
         ("Completed", built + len(["list", "publish"])),
     ]
     assert history(workspace, "select name, state_name from flow_run") == [("refresh a.txt", "Completed")]
+    assert history(workspace, "select count(*) from events where event = 'prefect.flow-run.Completed'") == [(1,)]
     # The telemetry service writes its session id before it sends anything.
     assert history(workspace, "select * from configuration where key = 'TELEMETRY_SESSION'") == []
 
@@ -111,6 +114,18 @@ def test_calling_the_flow_from_python_uses_the_workspaces_history(tmp_path):
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, capture_output=True, timeout=120)
     states = history(tmp_path / "artifacts", "select state_name from task_run where name like 'ingest%' order by id")
     assert states == [("Completed",), ("Cached",)]
+
+
+def test_a_server_without_a_ui_has_the_whole_api_behind_its_login(tmp_path):
+    with local_server(Workspace(tmp_path)) as address, httpx.Client(base_url=address.api, timeout=200) as api:
+        assert api.post("variables/count").status_code == 401
+        api.auth = tuple(address.auth.split(":"))
+        id = api.post("variables/", json={"name": "count", "value": 7}).json()["id"]
+        assert [api.get(f"variables/{path}").json()["value"] for path in (id, "name/count")] == [7, 7]
+        assert api.post("variables/count").json() == 1
+        assert api.post("variables/", json={"value": 7}).status_code == 422
+        assert api.get("nothing").status_code == 404
+    assert (tmp_path / "history/server.log").read_text() == ""
 
 
 def test_a_configured_server_that_is_down_gets_one_line(wordvec, tmp_path):

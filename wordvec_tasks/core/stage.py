@@ -19,6 +19,8 @@ class Stage:
     """The name in a release for each of an artifact's files. A name that ends with `/` is a folder of parts."""
     sizes: Mapping[str, str] = field(default_factory=dict)
     """The statistics that summaries show, and what each one counts."""
+    look_ahead: Callable[..., Mapping[str, object]] = lambda *_: {}
+    """Gives `run` further arguments, from the build, all the stages that are wanted, and the inputs."""
 
     @property
     def name(self) -> str:

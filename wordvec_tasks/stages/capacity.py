@@ -7,7 +7,6 @@ from types import ModuleType
 import numpy as np
 import psutil
 
-from wordvec_tasks.compute.arrays import Longs
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.stages import similarity, vectors
 from wordvec_tasks.stages.base.build import Build
@@ -16,6 +15,7 @@ from wordvec_tasks.stages.cooccurrence.settings import CooccurrenceSettings
 from wordvec_tasks.stages.cooccurrence.weights import Weights
 from wordvec_tasks.stages.similarity.settings import SimilaritySettings
 from wordvec_tasks.stages.vectors.settings import VectorSettings
+from wordvec_tasks.stages.vocabulary.task import read_counts
 
 _CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -36,8 +36,9 @@ def memory_needed(size: int, cells: int, dimensions: int, top: int, workers: int
     return max(CELL_BYTES * cells, svd, search)
 
 
-def require_memory(build: Build, word_counts: Longs, wanted: Collection[ModuleType]) -> None:
-    """Refuse now what would not fit later."""
+def require_memory(build: Build, vocabulary: str, wanted: Collection[ModuleType]) -> None:
+    """Refuse now what would not fit later. `vocabulary` is its file's digest."""
+    word_counts = read_counts(build.runtime.store.path(vocabulary))
     size = int(np.count_nonzero(word_counts))  # Retired ids cost next to nothing.
     cells = expected_cells(word_counts, Weights.of(build.section(CooccurrenceSettings)).contexts)
     dimensions = build.section(VectorSettings).dimensions if vectors in wanted else 0

@@ -10,6 +10,8 @@ from wordvec_tasks.stages import cooccurrence, encode, ingest, preprocess, simil
 
 if TYPE_CHECKING:
     from wordvec_tasks.core.section import Section
+    from wordvec_tasks.stages.base.build import Build
+    from wordvec_tasks.store.artifact import Artifact
 
 DOCUMENTS, TOKENS, CORPUS, PAIRS = "documents/", "tokens/", "corpus/", "skipgram/"
 LEXICON, VOCABULARY, NEIGHBORS = "lexicon.parquet", "vocabulary.parquet", "neighbors.parquet"
@@ -23,12 +25,23 @@ def _rows_to_compare(settings: "Section") -> list[ModuleType]:
     return [vocabulary, vectors if settings.section(SimilaritySettings).space == "vectors" else cooccurrence]
 
 
+def _before_counting(
+    build: "Build", wanted: list[ModuleType], words: list["Artifact"], *_: object
+) -> dict[str, object]:
+    """Refuse a corpus that the later stages could not hold, and count the vectors' weighting in the same pass."""
+    from wordvec_tasks.stages.capacity import require_memory
+    from wordvec_tasks.stages.vectors.settings import VectorSettings
+
+    require_memory(build, words[0]["vocabulary"], wanted)
+    return {"second": build.section(VectorSettings).weighting if vectors in wanted else None}
+
+
 STAGES = (
     Stage(ingest, [], {"documents": DOCUMENTS}, {"documents": "document"}),
     Stage(preprocess, [ingest], {"tokens": TOKENS, "lexicon": LEXICON}, {"tokens": "token"}),
     Stage(vocabulary, [preprocess], {"vocabulary": VOCABULARY}),
     Stage(encode, [preprocess, vocabulary], {"corpus": CORPUS}),
-    Stage(cooccurrence, [vocabulary, encode], {"matrix": COOCCURRENCE}, {"cells": "matrix cell"}),
+    Stage(cooccurrence, [vocabulary, encode], {"matrix": COOCCURRENCE}, {"cells": "matrix cell"}, _before_counting),
     Stage(
         vectors,
         [vocabulary, encode, cooccurrence],

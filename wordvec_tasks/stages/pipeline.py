@@ -6,12 +6,7 @@ from importlib import import_module
 from types import ModuleType
 
 from wordvec_tasks.core.stage import Stage
-from wordvec_tasks.stages import cooccurrence, vectors
 from wordvec_tasks.stages.base.build import Build
-from wordvec_tasks.stages.capacity import require_memory
-from wordvec_tasks.stages.graph import VOCABULARY
-from wordvec_tasks.stages.vectors.settings import VectorSettings
-from wordvec_tasks.stages.vocabulary.task import read_counts
 from wordvec_tasks.store.artifact import Artifact
 
 
@@ -28,12 +23,9 @@ class Pipeline:
         build, wanted = self.build, [stage.package for stage in stages]
         for stage in [stage for stage in stages if stage not in self.stages]:
             build.engine.begin(stage.name)
-            if stage.package is cooccurrence:
-                word_counts = read_counts(build.runtime.store.path(self.files[VOCABULARY]))
-                require_memory(build, word_counts, wanted)
-                build.second_weighting = build.section(VectorSettings).weighting if vectors in wanted else None
-            inputs = (self._artifacts[needed] for needed in stage.needs(build.settings))
-            artifacts = self._artifacts[stage.package] = import_module(stage.plan).run(build, *inputs)
+            inputs = [self._artifacts[needed] for needed in stage.needs(build.settings)]
+            further = stage.look_ahead(build, wanted, *inputs)
+            artifacts = self._artifacts[stage.package] = import_module(stage.plan).run(build, *inputs, **further)
             for file, name in stage.files.items():
                 self.files |= _named(name, [artifact[file] for artifact in artifacts if file in artifact.files])
             self.stages.append(stage)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from wordvec_tasks.compute.ledger import Ledger
 from wordvec_tasks.core.errors import DataError
@@ -42,8 +41,6 @@ class Build:
     workspace: Path | None = None
     """A folder that is no part of the corpus, wherever it lies."""
     parent: Parent | None = None
-    second_weighting: Literal["flat", "linear", "harmonic"] | None = None
-    """The vectors' own, if they will be built, so that one pass can count both."""
     statistics: Statistics = field(default_factory=lambda: Statistics(dropped={}, repaired=0, ignored=[], skipped=[]))
     sources: list[SourceRecord] = field(default_factory=list)
 

@@ -41,8 +41,10 @@ class _Counted(TypedDict):
     shards: list[tuple[str, int]]
 
 
-def run(build: Build, vocabulary: list[Vocabulary], corpus: list[EncodedShard]) -> list[Artifact[Statistics]]:
-    matrix = count(build.engine, vocabulary[0], corpus, build.section(CooccurrenceSettings), build.second_weighting)
+def run(
+    build: Build, vocabulary: list[Vocabulary], corpus: list[EncodedShard], second: Weighting | None
+) -> list[Artifact[Statistics]]:
+    matrix = count(build.engine, vocabulary[0], corpus, build.section(CooccurrenceSettings), second)
     build.statistics |= matrix.stats
     return [matrix]
 

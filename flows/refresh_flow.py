@@ -25,7 +25,6 @@ from wordvec_tasks.workspace.delivering import check_destinations, deliver_lates
 from wordvec_tasks.workspace.garbage import collect_garbage
 from wordvec_tasks.workspace.history import History
 from wordvec_tasks.workspace.mending import mend_latest
-from wordvec_tasks.workspace.policies import Policies
 from wordvec_tasks.workspace.publishing import publish_release
 from wordvec_tasks.workspace.runs import note_run
 
@@ -59,14 +58,15 @@ def refresh(settings: SettingsForm, only: list[StageName] | None = None, overrid
         mend_latest(workspace)
         # A worker sets this variable for the whole process, so a subflow of a deployed flow sees it too.
         is_deployed = bool(deployment.id or os.environ.get("PREFECT__FLOW_RUN_ID"))
-        settings = with_continuity(settings, Policies.of(workspace).under(settings, workspace), is_deployed)
-        policies = Policies.of(workspace).under(settings, workspace)
+        settings, policies = with_continuity(settings, workspace, is_deployed)
         check_destinations(workspace, settings)
         pipeline = _build(workspace, settings, stages, engine, checkpoint)
 
         policies.save(workspace)
         with announcing(workspace, settings.publish.to):
-            verdict, changes = engine.call("publish", publish_release, workspace, pipeline, settings, override_rollback)
+            verdict, changes = engine.call(
+                "publish", publish_release, workspace, pipeline, settings, bool(policies.extend), override_rollback
+            )
             note_run(workspace, verdict.release, flow_run.id)
             outcome = Outcome(**vars(verdict), stages=engine.summaries(), statistics=pipeline.build.statistics)
             dashboard.show(workspace, outcome, changes, settings.publish.report_url)

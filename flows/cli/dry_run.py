@@ -31,16 +31,16 @@ def show_plan(settings: Settings, json: bool) -> None:
     )
     more = " --json lists them all." if len(sources) > _SOURCES_SHOWN else ""
     cached = sum(source["cached"] for source in read)
-    print(f"\n{len(read):,} to read, {cached:,} of them cached; {len(sources) - len(read):,} left out.{more}")
+    print(f"\nSources to read: {len(read):,} ({cached:,} cached). Left out: {len(sources) - len(read):,}.{more}")
 
 
 def _describe_sources(settings: Settings) -> Iterator[dict[str, Any]]:
     workspace, lexicon = Workspace(settings.workspace), read_lexicon(settings.preprocess)
-    runtime = Runtime(workspace.store)
+    runtime, ingest = Runtime(workspace.store), settings.ingest.for_tokenizer(settings.preprocess.tokenizer)
     plan = find_sources(runtime, settings.ingest, workspace.root, settings.preprocess.word_lists())
     for group in plan.groups:
-        cached = find_cached(runtime, group, settings.ingest) is not None
-        for source in preview(runtime, group, settings.ingest):
+        cached = find_cached(runtime, group, ingest) is not None
+        for source in preview(runtime, group, ingest):
             tokens = (token for text in source.documents for token in split_text(text, settings.preprocess, lexicon))
             yield asdict(source) | {"cached": cached, "tokens": list(islice(tokens, _TOKENS_SHOWN))}
     yield from ({"format": "ignored", **notice} for notice in plan.ignored)

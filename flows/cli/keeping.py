@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from wordvec_tasks.release.paths import Workspace
 
 app = typer.Typer()
-command = partial(app.command, rich_help_panel="Keep")
+command = partial(app.command, rich_help_panel="Manage releases")
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A release's id, the start of one, latest or previous.")]
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from wordvec_tasks.core.statistics import SourceRecord, Statistics
+from wordvec_tasks.core.statistics import SourceRecord, Statistics, live_words
 from wordvec_tasks.release.manifest import read_manifest
 from wordvec_tasks.release.paths import Workspace
-from wordvec_tasks.report.tables import live_words, notes, sizes
+from wordvec_tasks.report.tables import notes, sizes
 
 from ..notices import printable
 from ..outcome import Outcome
@@ -43,7 +43,7 @@ def _notes(statistics: Statistics, sources: Sequence[SourceRecord]) -> Iterator[
         yield f"{vocabulary['size']:,} ids{live} for {vocabulary['distinct_words']:,} distinct words{unknown}."
         if vocabulary["left_out"]:
             first = ", ".join(row["word"] for row in vocabulary["most_frequent_left_out"][:_NAMES_SHOWN])
-            yield f"Left out by vocabulary.size: {vocabulary['left_out']:,} words, led by {first}."
+            yield f"Left out by vocabulary.size: {vocabulary['left_out']:,} words, such as {first}."
     yield from notes(statistics, sources)
     if statistics["dropped"]:
         reasons = (f"{reason.replace('_', ' ')} {count:,}" for reason, count in statistics["dropped"].items())

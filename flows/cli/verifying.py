@@ -10,7 +10,7 @@ from wordvec_tasks.core.errors import ReleaseError
 from wordvec_tasks.core.urls import redact
 
 from .existing import existing, policies_for
-from .options import Config, Folder, Json, Overrides, ReleaseId, chosen_settings, workspace_path
+from .options import Config, Folder, Json, Overrides, chosen_settings, workspace_path
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ log = logging.getLogger("wordvec")
 
 
 def verify(
-    release: ReleaseId = None,
+    release: Annotated[str | None, typer.Option(metavar="ID", help="A release. Default: every release.")] = None,
     mirror: Annotated[bool, typer.Option(help="Also read the workspace's mirror, if it has one.")] = True,
     config: Config = None,
     overrides: Overrides = None,

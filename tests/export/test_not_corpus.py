@@ -32,6 +32,7 @@ def test_an_export_is_not_written_where_the_next_run_reads(build, tmp_path, monk
     ("source", "key", "refused", "allowed"),
     [
         ("in/*", "to", "in/mirror", "in/skipped"),
+        ("in", "to", "in/mirror", "in/skipped"),
         ("**/*.html", "to", "mirror", "artifacts/mirror"),
         ("s3://bucket/in", "to", "s3://bucket/in/mirror", "mirror"),
         ("s3://key:secret@bucket/in/*.txt", "exports.glove", "s3://bucket/in/v.txt", "v.txt"),

@@ -29,6 +29,7 @@ OTHER = {
     "ingest.exclude": ["b.csv"],
     "ingest.text_field": "title",
     "ingest.header": "true",
+    "ingest.multiline": "true",
     "ingest.delimiter": ",",
     "ingest.encoding": "latin-1",
     "preprocess.stopwords": "list.txt",
@@ -43,6 +44,7 @@ OTHER = {
 # The stages that read a setting, where they are not just the one that it is named after.
 READ_BY = {
     "seed": ["vectors", "skipgram"],
+    "preprocess.tokenizer": ["ingest", "preprocess"],
     "vocabulary.extend": [],
     "vocabulary.unk": ["vocabulary", "encode", "similarity"],
     "skipgram.batch_size": [],

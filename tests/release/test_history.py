@@ -7,10 +7,12 @@ import naive
 import pytest
 
 from wordvec_flows.outcome import HeldBackError
-from wordvec_tasks import open_release
+from wordvec_tasks import analyze, open_release
+from wordvec_tasks.core.errors import ReleaseError, SettingsError
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.workspace.garbage import collect_garbage
 from wordvec_tasks.workspace.history import History, resolve
+from wordvec_tasks.workspace.listing import list_releases
 from wordvec_tasks.workspace.promoting import promote
 
 TEXTS = [naive.zipf_text(seed, 30, words=30) for seed in range(4)]
@@ -74,3 +76,21 @@ def test_a_release_forgets_a_skipped_source_that_was_deleted(build, workspace, t
     files = [*workspace.latest.glob("*.*"), *workspace.statuses.glob("*.*")]
     assert first.manifest.statistics["skipped"]
     assert [file.name for file in files if b"private-name" in file.read_bytes()] == []
+
+
+def test_saved_analyses_are_listed_in_order_with_their_dates(workspace):
+    ids = [analyze(text).save(workspace.root).id for text in TEXTS]
+    assert [(row.id, bool(row.published)) for row in list_releases(workspace)] == [(id, True) for id in ids[::-1]]
+    assert all(entry["figures"]["tokens"] for entry in History(workspace).entries)
+    with pytest.raises(ReleaseError, match=r"no vectors; a release's files are .*vectors\.npz"):
+        open_release(workspace.root).path("vectors")
+
+
+def test_no_workspace_is_made_among_the_files_of_another(workspace):
+    workspace.create()
+    (workspace.releases / "0123456789ab").mkdir()
+    workspace.point_latest_at("0123456789ab")
+    for inside in "latest", "store/objects/trial":
+        with pytest.raises(SettingsError, match="among the files of the workspace"):
+            Workspace(workspace.root / inside).create()
+    Workspace(workspace.root / "trial").create()

@@ -58,6 +58,7 @@ def test_a_pattern_that_starts_with_a_bracket_is_a_pattern():
     ("assignment", "named"),
     [
         ("cooccurrence.windw=2", "did you mean cooccurrence.window"),
+        ("vector_size=2", "did you mean vectors.dimensions"),
         ("window=2", "cooccurrence.window or skipgram.window"),
         ("cooccurrence.window=0", "cooccurrence.window"),
         ("cooccurrence.direction=up", "'both', 'left' or 'right'"),
@@ -69,7 +70,7 @@ def test_a_pattern_that_starts_with_a_bracket_is_a_pattern():
         ("schedule.cron=daily", "schedule.cron"),
         ("schedule.timezone=Mars/Olympus", "schedule.timezone"),
         ("workspace=s3://bucket", "publish.to"),
-        ("publish.to=artifacts", "neither the workspace"),
+        ("publish.to=artifacts", "the workspace itself"),
         ("seed", "KEY=VALUE"),
     ],
 )

@@ -23,6 +23,7 @@ from wordvec_tasks.release.paths import LATEST
 from wordvec_tasks.release.reader import Reader
 from wordvec_tasks.stages.base.engine import BACKOFF_SECONDS
 from wordvec_tasks.store.files import TEMPORARY, sha256_of
+from wordvec_tasks.store.keys import digest_of
 
 Result = TypeVar("Result")
 
@@ -32,6 +33,8 @@ REPAIR = "Run `wordvec verify` and then `wordvec run` in the workspace that publ
 _RETRIES = 3
 # Where an upload appears whole or not at all. Elsewhere it is written under another name and then moved.
 _ATOMIC_UPLOADS = {"s3", "gs", "gcs", "abfs", "az"}
+# What the backends call the facts that change when a file is written. The time of the last reading is not one.
+_STAMP_KEYS = "size", "mtime", "created", "modify", "ETag", "etag", "generation", "last_modified", "LastModified"
 # FTP looks whether a folder exists and then makes it, which fails if two threads do so at once.
 _making_folders = Lock()
 
@@ -103,6 +106,11 @@ class Mirror:
             files, root = self._files()
             found = files.find(f"{root}/{folder}".rstrip("/"), maxdepth=depth, detail=True)
         return {path.lstrip("/").removeprefix(root.lstrip("/")).lstrip("/"): info for path, info in found.items()}
+
+    def stamps(self, folder: str) -> dict[str, str]:
+        """For each file below a folder, something that changes when the file does."""
+        found = self.find(folder).items()
+        return {name: digest_of([str(info.get(key)) for key in _STAMP_KEYS])[:16] for name, info in found}
 
     def put(self, content: Path | bytes, name: str) -> None:
         with self.reaching():

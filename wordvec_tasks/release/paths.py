@@ -48,6 +48,11 @@ class Workspace:
     def create(self) -> None:
         if self.root.exists() and not self.root.is_dir():
             raise SettingsError(f"the workspace {self.root} is a file; choose a folder with --workspace")
+        # `gc` there would delete this workspace.
+        place = self.root.resolve()
+        for outer in (Workspace(folder) for folder in place.parents if os.path.lexists(folder / MARKER)):
+            if any(map(place.is_relative_to, outer.reserved)):
+                raise SettingsError(f"{self.root} lies among the files of the workspace {outer.root}; choose another")
         taken = [path.name for path in self.reserved if os.path.lexists(path)]
         if taken and not self.exists():
             raise SettingsError(f"{self.root} is no workspace, and has its own {taken[0]}; choose another --workspace")

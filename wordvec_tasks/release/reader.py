@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from wordvec_tasks.core.errors import RUN_REPAIRS_IT, ReleaseError
 from wordvec_tasks.release.manifest import Manifest, read_manifest
+from wordvec_tasks.stages.graph import STAGES
 from wordvec_tasks.store.files import sha256_of
 from wordvec_tasks.store.store import Store
 
@@ -47,7 +48,9 @@ class Reader:
         """The file, or the parts of the folder, in corpus order. It is an error if the release has none."""
         if names := self._names(name):
             return names
-        raise ReleaseError(f"release {self.manifest.id} has no {name}; run again without --only")
+        known = [file for stage in STAGES for file in stage.files.values()]
+        advice = "run again without --only" if name in known else f"a release's files are {', '.join(known)}"
+        raise ReleaseError(f"release {self.manifest.id} has no {name}; {advice}")
 
     def path(self, name: str) -> Path:
         """A damaged file could give wrong answers, or send a kernel out of bounds."""

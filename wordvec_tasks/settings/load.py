@@ -25,6 +25,7 @@ log = logging.getLogger("wordvec")
 OUTPUTS = "publish.to", "publish.exports"
 """What a run writes outside its workspace."""
 
+_OTHER_NAMES_FOR_DIMENSIONS = "vector_size", "dim"
 _TOML_VALUE = re.compile(r"""\[\s*(["'].*)?\]|".*"|'.*'""", re.DOTALL)
 
 
@@ -140,6 +141,7 @@ def _is_unset(value: object) -> bool:
 
 def _unknown(key: str, known: Iterable[str]) -> str:
     name = key.rpartition(".")[2]
+    name = "dimensions" if name in _OTHER_NAMES_FOR_DIMENSIONS else name
     close = get_close_matches(key.lower(), known, 1, 0.85) or [k for k in known if k.rpartition(".")[2] == name]
     hint = f"did you mean {' or '.join(close)}?" if close else "`wordvec init` writes a file that lists them all"
     return f"there is no setting {key}; {hint}"

@@ -58,13 +58,8 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _mirror_lies_apart(self) -> Self:
-        mirror = _local(self.publish.to) if self.publish.to else None
-        if mirror and (
-            mirror == _local(self.workspace) or {mirror, *mirror.parents} & {*map(_local, self.ingest.sources)}
-        ):
-            raise ValueError(
-                "publish.to must be neither the workspace nor inside a source, where it would be read as corpus"
-            )
+        if self.publish.to and _local(self.publish.to) == _local(self.workspace):
+            raise ValueError("publish.to is the workspace itself; give the mirror a place of its own")
         return self
 
     def shaping(self) -> dict[str, Any]:

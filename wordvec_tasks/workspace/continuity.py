@@ -20,15 +20,17 @@ from wordvec_tasks.workspace.ledgers import ledger_of
 from wordvec_tasks.workspace.policies import Policies
 
 
-def with_continuity(settings: Settings, policies: Policies, is_deployed: bool) -> Settings:
-    """The settings, with what `auto` means for this run."""
+def with_continuity(settings: Settings, workspace: Workspace, is_deployed: bool) -> tuple[Settings, Policies]:
+    """The settings, with what `auto` means for this run, and the workspace's policies under them."""
+    policies = Policies.of(workspace).under(settings, workspace)
     extend, ties = settings.vocabulary.extend, settings.vocabulary.ties
     if extend == AUTO and (is_deployed or policies.extend):
         extend = LATEST
     if ties == AUTO and (extend not in (AUTO, FRESH) or policies.extend or policies.mirror):
         ties = "spelling"
     vocabulary = settings.vocabulary.model_copy(update={"extend": extend, "ties": ties})
-    return settings.model_copy(update={"vocabulary": vocabulary})
+    settings = settings.model_copy(update={"vocabulary": vocabulary})
+    return settings, policies.under(settings, workspace)
 
 
 def find_parent(workspace: Workspace, settings: VocabularySettings) -> Parent | None:

@@ -33,7 +33,7 @@ class Entry(TypedDict):
     """In seconds since the epoch."""
     figures: NotRequired[Figures]
     starts_anew: NotRequired[bool]
-    """Whether the gates forget the releases before this one."""
+    """Whether the checks forget the releases before this one."""
 
 
 class History:
@@ -41,7 +41,7 @@ class History:
         self._workspace = workspace
         self.entries: list[Entry] = []
         self.made: dict[str, Entry] = {}
-        """Every release, with the last run that made it. The newest comes last."""
+        """Every release, with the last run that made it, or else with its saving. The newest comes last."""
         self.on_hold = False
         """Whether the last change of `latest` was a rollback. Only a person publishes then."""
         self._accepted: dict[str, Entry] = {}
@@ -119,7 +119,7 @@ class History:
     def _apply(self, entry: Entry) -> None:
         id = entry["release"]
         self.entries.append(entry)
-        if entry["by"] == "run":
+        if entry["by"] == "run" or id not in self.made:
             self.made.pop(id, None)
             self.made[id] = entry
         if entry["action"] == "held":

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.core.errors import ReleaseError
@@ -19,9 +19,6 @@ from wordvec_tasks.workspace.status import read_note, write_note
 
 CONCURRENT_TRANSFERS = 4
 DAMAGED = "damaged"
-
-# What the backends call the facts that change when a file is written. The time of the last reading is not one.
-_STAMP_KEYS = "size", "mtime", "created", "modify", "ETag", "etag", "generation", "last_modified", "LastModified"
 
 
 @dataclass
@@ -113,8 +110,7 @@ def _replacements(workspace: Workspace, damaged: set[str], include: Collection[s
 
 
 def _stamps(mirror: Mirror) -> dict[str, str]:
-    found: dict[str, dict[str, Any]] = mirror.find(OBJECTS) | mirror.find(RELEASES)
-    return {name: digest_of([str(info.get(key)) for key in _STAMP_KEYS])[:16] for name, info in found.items()}
+    return mirror.stamps(OBJECTS) | mirror.stamps(RELEASES)
 
 
 def _note_file(workspace: Workspace, mirror: Mirror) -> Path:

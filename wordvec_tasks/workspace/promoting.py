@@ -2,8 +2,10 @@
 
 from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.core.errors import RUN_REPAIRS_IT, ReleaseError
+from wordvec_tasks.release.manifest import read_manifest
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.release.reader import Reader
+from wordvec_tasks.workspace.figures import figures_of
 from wordvec_tasks.workspace.history import History
 
 
@@ -37,5 +39,6 @@ def promote(workspace: Workspace, id: str) -> bool:
     history = History(workspace)
     goes_back = history.is_older(id)
     workspace.point_latest_at(id)
-    history.record(id, "rolled back" if goes_back else "published", "person")
+    figures = None if id in history.made else figures_of(read_manifest(workspace.releases / id))
+    history.record(id, "rolled back" if goes_back else "published", "person", figures)
     return goes_back

@@ -29,7 +29,6 @@ from wordvec_tasks.workspace.gates import baseline_of, run_checks
 from wordvec_tasks.workspace.history import History
 from wordvec_tasks.workspace.ledgers import enter_ids
 from wordvec_tasks.workspace.mending import keep_spares
-from wordvec_tasks.workspace.policies import Policies
 from wordvec_tasks.workspace.status import Status, read_status, write_note
 
 _NAMES_SHOWN = 3
@@ -63,9 +62,9 @@ class Verdict:
 
 
 def publish_release(
-    workspace: Workspace, built: Pipeline, settings: Settings, overrides_rollback: bool
+    workspace: Workspace, built: Pipeline, settings: Settings, continues: bool, overrides_rollback: bool
 ) -> tuple[Verdict, Changes | None]:
-    """The caller holds the workspace's lock, and has saved its policies."""
+    """The caller holds the workspace's lock. `continues` is whether the workspace has ever kept its ids."""
     relink(workspace, set(built.files.values()))
     history, latest = History(workspace), workspace.latest_id()
     previous = _readable(workspace, latest)
@@ -75,7 +74,7 @@ def publish_release(
     sources = _spellings(settings.ingest.sources)
     same_sources = previous is not None and not _known_spellings(workspace, previous).isdisjoint(sources)
     # Another corpus in a workspace that never continued is someone's trial, and no loss.
-    compared = previous if same_sources or Policies.of(workspace).extend else None
+    compared = previous if same_sources or continues else None
     recent = history.baselines(baseline_of(compared)) if compared else []
     checks = run_checks(release, compared, recent, settings.checks)
     if latest not in (None, id) and previous is None:

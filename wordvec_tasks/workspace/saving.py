@@ -21,7 +21,7 @@ def save_release(release: Model, folder: str | Path) -> None:
     workspace, reader = Workspace(folder), release.reader
     with workspace.lock():
         # Its ids and vectors owe nothing to that workspace's, on which other programs may depend.
-        if History(workspace).made:
+        if any(entry["by"] == "run" for entry in History(workspace).entries):
             raise SettingsError(f"{workspace.root} holds the releases of `wordvec run`; save in another folder")
         reader.complete()
         for name in reader.manifest.files:

@@ -123,6 +123,19 @@ def test_other_languages_and_mostly_english_text(save, text, encoding, copies):
     assert read_text(save("a.txt", (text * copies).encode(encoding))) == text * copies
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    "text", ["你好\n", "今天的天气很好" * 20 + "\n", "我們去公園散步", "一起去公园散步", "鸱鸮鸱鸮既取我子\n"]
+)
+def test_one_line_of_chinese_in_utf16_with_no_mark(save, text, encoding):
+    assert read_text(save("a.txt", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize("text", ["the\n", "tea, please\n"])
+def test_one_zero_byte_does_not_make_english_chinese(save, text):
+    assert read_text(save("a.txt", f"{text}\0")) == text
+
+
 @pytest.mark.parametrize("given", [None, "gbk"])
 def test_gbk_may_have_the_euro_sign_of_windows(texts_of, given):
     content = SIMPLIFIED.encode("gbk") + b"9\x80"

@@ -32,6 +32,10 @@ _NOT_WESTERN = re.compile(rb"[A-Za-z][\xb1\xb3\xb6\xb9\xbc\xbe\xbf\xfd\xfe][a-z]
 _TWO_BYTES = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]|\xa1\xa1")
 _THREE_LETTERS = re.compile(rb"[\x80-\xff]{3}")
 
+_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_CHINESE = re.compile("[\t-\r -~·—…“”‘’\u3000-\u30ff\u4e00-\u9fff\uff01-\uff5e]+")
+# English words that one zero byte pads end in the same way.
+_ONE_WIDE_LINE = re.compile(rb"(?![A-Za-z ]*\n\0).*\n\0\Z", re.DOTALL)
 _PADDING = re.compile(rb"\0{8,}|\0+\Z")
 _CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 32)])
 _NEVER_IN_TEXT = re.compile("[\0-\x07\x0e-\x19\ue000-\uf8ff\ufffd]")
@@ -45,20 +49,30 @@ _LONGEST_WORD = 30
 
 def marked_encoding(head: bytes) -> str | None:
     """The encoding that a byte-order mark names."""
-    return next((encoding for mark, encoding in _MARKS.items() if head.startswith(mark)), None)
+    return _MARKS.get(head[:4]) or _MARKS.get(head[:3]) or _MARKS.get(head[:2])
 
 
-def wide_encoding(head: bytes) -> str | None:
-    """UTF-16 or UTF-32 with no mark, which chardetng does not know. Zero bytes lie among its characters."""
-    if b"\0" not in _PADDING.sub(b"", head) and head[-2:] != b"\n\0":
-        return None
+def wide_encoding(head: bytes, is_utf8: bool) -> str | None:
+    """UTF-16 or UTF-32 with no mark, which chardetng does not know."""
+    has_zeros = b"\0" in head and (b"\0" in _PADDING.sub(b"", head) or bool(_ONE_WIDE_LINE.match(head)))
     scores = {}
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        text = codecs.getincrementaldecoder(encoding)("replace").decode(head).rstrip("\0")
+    for encoding in _WIDE if has_zeros else () if is_utf8 else _WIDE[2:]:
+        text = codecs.getincrementaldecoder(encoding)("replace").decode(head if has_zeros else head[:200]).rstrip("\0")
+        is_chinese = _CHINESE.fullmatch(text)
+        if not (has_zeros or is_chinese) or 100 * len(_NEVER_IN_TEXT.findall(text)) > len(text):
+            continue
         usual = len(text.encode("ascii", "ignore")) + text.count("，") + text.count("。")
-        if 100 * len(_NEVER_IN_TEXT.findall(text)) <= len(text) < 50 * usual and usual > 1:
-            scores[encoding] = usual
+        common = sum(map(_is_common, text)) if is_chinese else 0
+        # Any two letters read as some Chinese character, but seldom as a common one.
+        is_likely = 5 * common >= 4 * len(text) and len(text) >= (2 if has_zeros else 4)
+        if is_likely or (has_zeros and ((usual > 1 and len(text) < 50 * usual) or (is_chinese and not is_utf8))):
+            scores[encoding] = max(usual, common)
     return max(scores, key=scores.__getitem__, default=None)
+
+
+def _is_common(character: str) -> bool:
+    """GB 2312 and Big5 list punctuation and the common characters first."""
+    return b"" < character.encode("gb2312", "ignore") < b"\xd8" or b"" < character.encode("big5", "ignore") < b"\xc7"
 
 
 def is_binary(head: bytes) -> bool:
@@ -105,10 +119,12 @@ def _has_evidence(sample: bytes, encoding: str) -> bool:
 
 def nonsense_in(text: str, encoding: str) -> str | None:
     """A piece of the text that shows that the guess is wrong, or that rests on too little."""
+    if encoding in ("gb18030", "cp950"):
+        return None
     foreign = _NOT_ASCII.findall(text)
     if encoding == WESTERN or encoding in _OTHER_LATIN:
         odd = [match[0] for match in _STRETCH.finditer(text)]
-    elif encoding not in ("gb18030", "cp950") and len(set(foreign)) < (4 if encoding in _MULTIBYTE else 6):
+    elif len(set(foreign)) < (4 if encoding in _MULTIBYTE else 6):
         return "".join(foreign[:1]) or None
     elif encoding in _MULTIBYTE:
         return None

@@ -8,6 +8,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+
 from wordvec_tasks.core import charsets
 from wordvec_tasks.core.errors import DataError
 
@@ -93,7 +95,9 @@ class Decoder:
                     blocks = chain(self._choose(head, block, blocks), blocks)
                     break
                 yield _without_zeros(block)
-                self._line += block.count(b"\n")
+                self._line += _line_ends(block)
+            else:
+                return
         yield from self._decode(blocks)
 
     def _known_from(self, head: bytes) -> str | None:
@@ -102,11 +106,12 @@ class Decoder:
             return marked
         if self.encoding.startswith(("utf-16", "utf-32")):
             return self.given
-        if b"\0" in head and (wide := charsets.wide_encoding(head)):
+        is_utf8 = _is_utf8(head)
+        if (b"\0" in head or not (is_utf8 or self.given)) and (wide := charsets.wide_encoding(head, is_utf8)):
             if self.given:
                 raise DataError(f"{self.name} is in {wide}, not in {self.given}. {self._advice}.")
             return wide
-        if (b"\0" in head or not _is_utf8(head)) and charsets.is_binary(head):
+        if (b"\0" in head or not is_utf8) and charsets.is_binary(head):
             raise NotTextError(self.name, "binary")
         # This Japanese encoding is all ASCII, and this escape sequence starts its text.
         return self.given or ("iso2022_jp" if b"\x1b" in head and b"\x1b$B" in head and head.isascii() else None)
@@ -114,7 +119,8 @@ class Decoder:
     def _choose(self, head: bytes, first: bytes, rest: Iterator[bytes]) -> list[bytes]:
         """Set the encoding, and return the blocks that were read to choose it."""
         read = [first]
-        if _is_utf8(first) and not _ends_at_its_first_accent(first):
+        # A block that ends at its first accent is valid as the start of UTF-8, whatever its encoding is.
+        if _is_utf8(first) and not first[:-2].isascii():
             self._allows_strays = _is_mostly_ascii(first)
             return read
         sample = _LONG_ASCII.sub(rb"\1\2", first)
@@ -142,8 +148,7 @@ class Decoder:
         decoder = codecs.getincrementaldecoder(self.encoding)("wordvec-keep-bytes")
         is_utf8, at_start = self.encoding == "utf-8", True
         for block in chain(blocks, [b""]):
-            is_whole = is_utf8 and not decoder.getstate()[0]
-            if is_whole and block.isascii():
+            if is_utf8 and block.isascii() and not decoder.getstate()[0]:
                 utf8 = block
             else:
                 try:
@@ -155,7 +160,7 @@ class Decoder:
                 except UnicodeEncodeError:
                     utf8 = "\n".join(map(self._mended, count(self._line), text.split("\n"))).encode()
             yield _without_zeros(utf8.removeprefix(codecs.BOM_UTF8) if at_start else utf8)
-            self._line += utf8.count(b"\n")
+            self._line += _line_ends(utf8)
             at_start = False
 
     def _mended(self, number: int, line: str) -> str:
@@ -178,16 +183,16 @@ class Decoder:
         return _STRAYS.sub(DAMAGED, line)
 
 
+def _line_ends(block: bytes) -> int:
+    """NumPy counts four times as fast, but is slow to start."""
+    return block.count(b"\n") if len(block) < 4096 else int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))
+
+
 def _is_utf8(block: bytes) -> bool:
     try:
         return block.isascii() or codecs.utf_8_decode(block, "strict", False) is not None
     except UnicodeDecodeError:
         return False
-
-
-def _ends_at_its_first_accent(block: bytes) -> bool:
-    """Such a block is valid as the start of UTF-8 whatever its encoding is."""
-    return block[:-2].isascii()
 
 
 def _is_mostly_ascii(block: bytes) -> bool:

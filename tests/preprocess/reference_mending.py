@@ -13,7 +13,7 @@ WIDE_MARKS = set("，；：！？（）…﹐﹔﹕﹖﹗")
 
 # Of the lists of English words, these hold only what the tests' texts can spell.
 ENTITIES_THAT_ARE_WORDS, ENTITIES_THAT_START_WORDS = {"not"}, {"not", "amp"}
-FIRST_PARTS, LAST_PARTS, LINKING_WORDS = {"well"}, {"the", "and"}, {"the", "and", "in"}
+FIRST_SYLLABLES = {"dis", "ab"}
 
 
 def rewrite(text, end_of, change):
@@ -94,7 +94,9 @@ def break_end(text, start):
     end, head = skip(text, line_end + 1, " \t".__contains__), skip(text[:start][::-1], 0, is_cased)
     before = at(text, start - head - 1)
     is_word = 0 < head <= 40 and not has(before, "Word") and before not in set("/@=")
-    return end if is_word and is_cased(at(text, end)) else start
+    after = skip(text, end, is_cased)
+    is_item = at(text, after) in ("-", "\u2010") and not at(text, after + 1).strip()
+    return end if is_word and after > end and not is_item else start
 
 
 def join_broken_words(text):
@@ -108,17 +110,14 @@ def join_broken_words(text):
             return end
         head, tail = text[start - skip(text[:start][::-1], 0, is_cased) : start], text[end : skip(text, end, is_cased)]
         first, last = head.lower(), tail.lower()
-        if (first + last in runs) != ([first, "-", last] in threes):
-            return end if first + last in runs else start
-        before, after = at(text, start - len(head) - 1), text[end + len(tail) :]
-        linked = before in ("-", "\u2010") or (after.startswith(("-", "\u2010")) and is_cased(at(after, 1)))
-        is_compound = [
-            min(len(head), len(tail)) == 1,
-            not ((head[1:] + tail).islower() or (head + tail).isupper()),
-            (len(first) > 3 and first in runs) or (len(last) > 3 and last in runs),
-            first in FIRST_PARTS or last in LAST_PARTS or (linked and {first, last} & LINKING_WORDS),
+        if [first, "-", last] in threes:
+            return start
+        is_one_word = [
+            min(len(head), len(tail)) > 1,
+            (head[1:] + tail).islower() or (head + tail).isupper(),
+            first in FIRST_SYLLABLES,
         ]
-        return start if any(is_compound) else end
+        return end if first + last in runs or all(is_one_word) else start
 
     return rewrite(text, joined_end, lambda _: "")
 

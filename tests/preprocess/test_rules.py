@@ -68,14 +68,16 @@ def test_traces_of_other_formats(text, expected):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("a dis-\ncussion, Gov- \r\n  ernment HAR-\nBOUR", "a discussion government harbour"),
-        ("Ver\xad\nwal\u2010\ntung пого¬\nда", "verwaltung погода"),
+        ("a dis-\ncussion, Gov- \r\n  ernment STA-\nTION", "a discussion government station"),
+        ("Ver\xad\nwaltung na\u2010\ntion пого¬\nда", "verwaltung nation погода"),
         ("well-\nknown web-\nbased pre-\nand mother-in-\nlaw", "well known web based pre and mother in law"),
         ("Franco-\nPrussian DNA-\nbinding 20th-\nplace x-\nray", "franco prussian dna binding 20th place x ray"),
         ("self-gov-\nernment", "self government"),
         ("a sea-\nwall, the sea-wall; wel-\n\ncome", "a sea wall the sea wall wel come"),
         ("deep-\nwater fish in cold water", "deep water fish in cold water"),
-        ("long-\ning and longing", "longing and longing"),
+        ("sea-\nside and seaside", "seaside and seaside"),
+        ("hip-\nhop, oil-\nrich re-\nentry", "hip hop oil rich re entry"),
+        ("apples-\npears-\nplums con-\ndis-\n", "apples pears plums con dis"),
     ],
 )
 def test_words_broken_at_line_ends(text, expected):

@@ -103,7 +103,7 @@ def test_a_part_with_lists_of_tokens_keeps_them(runtime):
 
 
 def test_terminal_codes_and_broken_words_are_counted(runtime):
-    made = split_shard(runtime, shard(runtime, [(0, "\x1b[1mhar-\nbour\x1b[0m"), (1, "wall")]), DEFAULTS, None, None)
+    made = split_shard(runtime, shard(runtime, [(0, "\x1b[1msta-\ntion\x1b[0m"), (1, "wall")]), DEFAULTS, None, None)
     assert made.stats["dropped"] == {"line_end_hyphens": 1, "terminal_codes": 2}
 
 

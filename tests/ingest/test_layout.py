@@ -18,10 +18,33 @@ def rows(form, texts=TEXTS):
 
 
 @pytest.mark.parametrize("name", ["a.txt", "train"])
-@pytest.mark.parametrize("form", ["{text}\t{n}\n", "{label}\t{text}\n", "u{n}\t{text}\t2020-01-0{n}\n"])
+@pytest.mark.parametrize("form", ["{text}\t{n}\n", "__label__{label}\t{text}\n", "u{n}\t{text}\t2020-01-0{n}\n"])
 def test_ids_and_labels_beside_a_tab_are_not_text(texts_of, name, form):
     assert texts_of(name, rows(form)) == TEXTS
     assert texts_of(name, rows(form), document="line") == rows(form).splitlines()
+
+
+def test_the_cells_that_a_guessed_table_loses_are_counted(stage, save):
+    [artifact] = stage.run(save("a.txt", rows("u{n}\t{text}\t2020-01-0{n}\n")))
+    assert artifact.stats["dropped"] == {"other_cell": 6}
+
+
+@pytest.mark.parametrize("terms", [("otter", "heron", "vole"), ("水獭", "苍鹭", "田鼠")])
+def test_a_glossary_keeps_its_terms(texts_of, terms):
+    lines = [f"{term}\tan animal that lives by the river" for term in terms]
+    assert texts_of("a.txt", "\n".join(lines)) == lines
+
+
+@pytest.mark.parametrize(
+    "starts",
+    [("ANN", "BOB", "ANN"), ("ham", "spam", "ham"), ("体育", "财经", "体育"), ("1\tcold", "2\tsoup", "3\tseat")],
+)
+def test_words_that_may_be_speakers_or_labels_need_a_setting(texts_of, starts):
+    lines = [f"{start}\t{text}" for start, text in zip(starts, TEXTS, strict=True)]
+    with pytest.raises(DataError, match=r"a\.txt has tabs.*ingest\.text_field.*ingest\.document"):
+        texts_of("a.txt", "\n".join(lines))
+    assert texts_of("a.txt", "\n".join(lines), document="line") == lines
+    assert texts_of("a.txt", "\n".join(lines), text_field=lines[0].count("\t") + 1) == TEXTS
 
 
 def test_a_header_shows_a_table_with_commas(texts_of):
@@ -30,12 +53,13 @@ def test_a_header_shows_a_table_with_commas(texts_of):
 
 def test_chinese_labels_are_not_text(texts_of):
     texts = ["球队赢得了比赛", "银行下调了利率", "球迷非常高兴"]
-    assert texts_of("a.txt", "体育\t{}\n财经\t{}\n体育\t{}\n".format(*texts)) == texts
+    assert texts_of("a.tsv", "体育\t{}\n财经\t{}\n体育\t{}\n".format(*texts)) == texts
     assert texts_of("a.csv", "好评,不错\n差评,房间很小很吵\n") == ["不错", "房间很小很吵"]
 
 
 @pytest.mark.parametrize(
-    "form", ["\t{text} too\n", "{text} here\t{text} there\n", "{label}\t{label}\n", "{text}, {n}\n"]
+    "form",
+    ["\t{text} too\n", "{text} here\t{text} there\n", "{label}\t{label}\n", "{label}\tnoun\t{n}\n", "{text}, {n}\n"],
 )
 def test_other_tabs_and_commas_are_prose(texts_of, form):
     assert texts_of("a.txt", rows(form)) == rows(form).splitlines()
@@ -123,6 +147,27 @@ def test_an_open_quote_costs_one_row(stage, save):
     [artifact] = stage.run(save("a.csv", 'id,text\n1,"open\n2,kept\n3,"kept too"\n4,a,b\n'), on_error="skip")
     assert stage.texts(artifact) == ["kept", "kept too"]
     assert [notice["name"] for notice in artifact.stats["skipped"]] == ["a.csv, line 2", "a.csv, line 5"]
+
+
+@pytest.mark.parametrize("before", [0, 7279])
+@pytest.mark.parametrize(
+    ("header", "form"), [("id,text", "{n},{text}"), ("text,id", "{text},{n}"), ("label;text;id", "{label};{text};{n}")]
+)
+def test_a_stray_quote_that_closes_later_joins_no_rows(stage, save, texts_of, header, form, before):
+    texts = [*["filler"] * before, '"Wait he said', "no", 'a board of 5"', "the end"]
+    content = f"{header}\n" + rows(f"{form}\n", texts)
+    with pytest.raises(DataError, match=rf"a\.csv, line {before + 2}: .*ingest\.multiline"):
+        texts_of("a.csv", content)
+    assert texts_of("a.csv", content, multiline=False) == texts
+    assert len(texts_of("a.csv", content, multiline=True)) == before + 2
+    [artifact] = stage.run(save("a.csv", content), on_error="skip")
+    assert (stage.texts(artifact)[before:], artifact.stats["dropped"]) == (texts[-3:], {"bad_record": 1})
+
+
+@pytest.mark.parametrize("first", ["7", "good"])
+@pytest.mark.parametrize("text", ["Nice hotel\nHowever, it was cold", "Dear Ann,\n\nThanks,", "One.\n2019,2020\nTwo."])
+def test_cells_of_several_lines_are_not_taken_for_rows(texts_of, first, text):
+    assert texts_of("a.csv", "label,text\n" + f'{first},"{text}"\n' * 2500) == [text] * 2500
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture], derandomize=True)

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from wordvec_tasks import analyze
 from wordvec_tasks.core.errors import DataError
 
 MARKED = [
@@ -15,6 +16,10 @@ MARKED = [
     ("x<y, <unk> and <jo@example.org><br>stay", "x<y, <unk> and <jo@example.org> stay"),
     ("<html><video controls>tea<input disabled></html>", "tea"),
     ("<hr noshade size=1>hot<img src=a.gif alt='a cup of tea' /><font size = 2>tea", "hot tea"),
+    ("hot <br> tea <b> with </b> cake", "hot  tea  with  cake"),
+    ("<ul> <li> one <li> two </ul>", "one  two"),
+    ('"Hot. "<br>"Tea."<br>标签：茶', '"Hot. " "Tea." 标签：茶'),
+    ("<p>Use the <div> tag.</p>", "Use the <div> tag."),
     ("hot&lt;br /&gt;tea", "hot tea"),
     ("<p>write &lt;br&gt;</p>", "write <br>"),
     ('a <img src="data:image/png;base64,QUJD+/8="> b', "a  b"),
@@ -31,6 +36,13 @@ NOT_MARKED = [
     "ask <jo@example.org> or <https://example.org/a>",
     "a List<String> of <name> and <time> &amp; <3",
     "Mill Corp &lt;MILL> said",
+    "Use the <p> tag, the <br> element or `<a href=x>` here.",
+    "A paragraph starts with <p> and ends with </p>.",
+    "Text between <b> and </b> is bold, unlike in <div>, <span> or '<li>'.",
+    "Open a <script> element, write the code, and close it with </script>.",
+    "Put <script>alert(1)</script> in the page.",
+    "<script>alert(1)</script>",
+    "段落用<p>标签，换行用<br>标签。",
     "<<Winter>> is long --> and cold",
 ]
 
@@ -41,6 +53,27 @@ def test_tags_go_and_what_only_looks_like_them_stays(texts_of, marked, text):
     content = "\n".join(json.dumps({"text": cell}) for cell in ("<!-- open", marked, "closed -->"))
     assert texts_of("a.jsonl", content) == ["<!-- open", text, "closed -->"]
     assert texts_of("a.jsonl", content, markup="keep")[1] == marked
+
+
+def test_a_script_on_its_own_lines_is_markup_only_among_tags(texts_of):
+    script = ["<script>", "count(1)", "</script>"]
+    assert texts_of("a.txt", "\n".join(["Write:", *script, "Done."])) == ["Write:", *script, "Done."]
+    assert texts_of("a.txt", "\n".join(["Write:<br>", *script, "Done."]))[0].split() == ["Write:"]
+    assert "count" not in "".join(texts_of("a.txt", "\n".join([*script, "<p>Done.</p>"])))
+
+
+def test_code_in_markdown_keeps_its_tags(texts_of):
+    code = ['<p class="a">**tea**</p>', "<script>go()</script>"] * 2000
+    content = "<style>\np {}\n</style>\n\nType `x<b>y</b>`:<br>\n```html\n" + "\n".join(code) + "\n```\n<b>Done</b>\n"
+    assert texts_of("a.md", content, document="line") == ["Type `x<b>y</b>`:", *code, "Done"]
+
+
+def test_tags_between_spaces_are_tokens_for_the_whitespace_tokenizer(save):
+    path = save("a.txt", "<p> <t> hot tea </t> <p> cold<br />milk </p>\n")
+    settings = {"preprocess.tokenizer": "whitespace", "vocabulary.min_count": 1}
+    words = {"UNK", "hot", "tea", "cold", "milk"}
+    assert set(analyze(path, overrides=settings).words) == words | {"<p>", "</p>", "<t>", "</t>"}
+    assert set(analyze(path, overrides=settings | {"ingest.markup": "remove"}).words) == words
 
 
 def test_wikiextractor_output_and_its_count(stage, save):
@@ -85,7 +118,7 @@ def test_a_page_that_would_lose_its_end_is_refused(texts_of):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.xml", "<all><r><id>1</id><text>tea & cake</text><mood>good</mood></r><r><text>no more</text></r></all>"),
+        ("a.xml", "<all><r><id>1</id><text>tea & cake</text><label>good</label></r><r><text>no more</text></r></all>"),
         ("a.xml", '<?xml version="1.0"?><p><![CDATA[tea <b>&amp;</b> cake]]></p><p>&lt;p&gt;no more&lt;/p&gt;</p>'),
         ("a.xml", '<rows><row Id="1" Body="tea &amp; cake"/><row Id="2" Body="no more"/></rows>'),
         (
@@ -107,6 +140,15 @@ def test_a_page_that_would_lose_its_end_is_refused(texts_of):
 )
 def test_xml(texts_of, name, content):
     assert texts_of(name, content) == ["tea & cake", "no more"]
+
+
+def test_one_word_is_a_label_only_if_its_element_says_so(stage, save):
+    entry = "<e><n>7</n><post_id>ab</post_id><term>{}</term><def>a river animal</def><category>{}</category></e>"
+    [artifact] = stage.run(
+        save("a.xml", f"<all>{entry.format('otter', 'noun')}{entry.format('B12', 'in a word')}</all>")
+    )
+    assert stage.texts(artifact) == ["otter", "a river animal", "B12", "a river animal", "in a word"]
+    assert artifact.stats["dropped"]["other_element"] == 5
 
 
 def test_an_xml_element_can_be_named(texts_of):
@@ -168,7 +210,9 @@ def book(text, licence=3):
     return (
         "The Project Gutenberg eBook of Mills\nRelease date: 2001\n*** START OF THIS PROJECT GUTENBERG EBOOK MILLS,\n"
         f"OLD AND NEW ***\n{text}\nEnd of the Project Gutenberg EBook of Mills\n"
-        "*** END OF THIS PROJECT GUTENBERG EBOOK MILLS ***\n" + "Terms of use.\n" * licence
+        "*** END OF THIS PROJECT GUTENBERG EBOOK MILLS ***\n"
+        + "Terms of use.\n" * licence
+        + "Join our newsletter to hear\nabout new eBooks.\n"
     )
 
 
@@ -195,13 +239,21 @@ def test_unfinished_markup_takes_linear_time(texts_of, name, piece):
     assert time.process_time() - start < 2
 
 
-@pytest.mark.parametrize("lines", [3000, 30_000])
+@pytest.mark.parametrize("lines", [1, 30_000])
 @pytest.mark.parametrize("next_book", ["", "*** START OF THE PROJECT GUTENBERG EBOOK TEA ***\n"])
-def test_a_licence_does_not_take_the_rest_of_a_joined_corpus(texts_of, lines, next_book):
-    licence = "*** END OF THE PROJECT GUTENBERG EBOOK MILLS ***\nTerms of use.\nSee www.gutenberg.org for more.\n"
+@pytest.mark.parametrize(
+    "licence", ["", "See gutenberg.org.\n", "Updated editions will come.\nTerms of use.\nSee gutenberg.org for more.\n"]
+)
+def test_a_licence_does_not_take_the_rest_of_a_joined_corpus(texts_of, lines, next_book, licence):
     news = [f"News item number {number}." for number in range(lines)]
-    content = "The mill turns.\n" + licence + "\n".join(news) + f"\n{next_book}Tea is hot.\n"
+    end = f"The mill turns.\n*** END OF THE PROJECT GUTENBERG EBOOK MILLS ***\n{licence}"
+    content = end + "\n".join(news) + f"\n{next_book}Tea is hot.\n"
     assert texts_of("a.txt", content, document="line") == ["The mill turns.", *news, "Tea is hot."]
+
+
+def test_text_around_a_whole_book_is_kept(texts_of):
+    before, after = "We read it at Project Gutenberg.", "Gutenberg was a printer."
+    assert texts_of("a.txt", f"{before}\n{book('One.')}{after}", document="line") == [before, "One.", after]
 
 
 def test_lines_that_start_with_special_tokens_are_not_xml(texts_of):

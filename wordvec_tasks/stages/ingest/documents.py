@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from os import PathLike
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -64,7 +63,7 @@ def open_source(source: Source, settings: IngestSettings) -> AbstractContextMana
     if source.remote:
         return open_remote(source, settings)
     try:
-        return Path(source.location).open("rb")
+        return open(source.location, "rb")  # noqa: PTH123, as a Path costs more than reading a small file
     except (FileNotFoundError, PermissionError) as error:
         raise DataError(f"{source.name}: {error.strerror}. Allow reading, or add it to ingest.exclude.") from None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.ingest.reading import Reading
@@ -17,9 +18,11 @@ _USUAL_NAMES = {
 _LETTER = re.compile(r"[^\W\d_]")
 _PROSE = re.compile(r"[^\W\d_]\W*\s\W*[^\W\d_]|[\u3400-\u9fff]{2}")
 _LABEL = re.compile(r"[^\s\u3000-\u9fff]*$|[^\s，。！？]{0,4}$|[\W\d]*(?:[AP]M)?$")
+_CODE = re.compile(r"[\W\d]*(?:[AP]M)?$|(?=[!-~]*$).*?(?:\d|__|://)")
 _CLEAR_LEAD = 4
 
 
+@lru_cache(256)
 def plain_name(name: str) -> str:
     return "_".join(name.casefold().replace("-", " ").split())
 
@@ -51,7 +54,7 @@ def choose_field(samples: Mapping[str, Sequence[str]], reading: Reading) -> str:
     most = max(prose.values(), default=0)
     rivals = [name for name in worded if _CLEAR_LEAD * prose[name] >= most]
     # Two Chinese characters count as prose, but a column of nothing longer holds labels.
-    rivals = [name for name in rivals if prose[name] == most or not holds_labels(samples[name])]
+    rivals = [name for name in rivals if prose[name] == most or not _holds_labels(samples[name])]
     usual = [name for name in rivals if names_text(name.rpartition(".")[2], None)]
     for candidates in (usual, rivals):
         if len(candidates) == 1 and not named:
@@ -69,17 +72,28 @@ def prose_in(texts: Sequence[str]) -> float:
     return sum(lengths) * len(lengths) / max(1, len(distinct))
 
 
-def holds_labels(texts: Sequence[str]) -> bool:
+def _holds_labels(texts: Sequence[str]) -> bool:
     """Whether nearly all the values are single words or numbers, as ids, dates and labels are."""
     return 5 * sum(not _LABEL.match(text.strip()[:200]) for text in texts[1:] or texts) < len(texts[1:] or texts)
 
 
-def has_label_column(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether these rows of equal length are text with ids or labels, rather than words or parallel sentences."""
+def holds_codes(cells: Sequence[str]) -> bool:
+    """Whether the cells below the first are numbers, dates, ids or links, which nobody would miss as words."""
+    cells = cells[1:] or cells
+    return 5 * sum(not _CODE.match(cell.strip()[:200]) for cell in cells) < len(cells)
+
+
+def has_label_column(rows: Sequence[Sequence[str]], *, must_recur: bool = False) -> bool:
+    """Whether these rows of equal length are text with ids or labels, rather than words or parallel sentences.
+
+    With `must_recur`, single words that all differ are no labels: they may be the terms of a glossary.
+    """
     columns = [column for column in zip(*rows, strict=True) if any(map(str.strip, column))]
-    labels = [column for column in columns if holds_labels(column)]
-    worded = [column for column in columns if 2 * sum(bool(_LETTER.search(cell)) for cell in column) > len(column)]
-    return 0 < len(labels) < len(columns) or 1 == len(worded) < len(columns)
+    worded = [column for column in columns if not holds_codes(column)]
+    short = [column for column in worded if _holds_labels(column)]
+    if len(short) == len(worded):
+        return 1 == len(worded) < len(columns)
+    return len(worded) < len(columns) or any(not must_recur or 3 * len(set(cells)) <= 2 * len(cells) for cells in short)
 
 
 def missing_field(reading: Reading, names: Iterable[str]) -> DataError:

@@ -47,7 +47,7 @@ def format_of(head: bytes, suffix: str, settings: IngestSettings) -> str:
         return "json" if first.strip() in (b"[", b"{") or first.startswith(b"[{") else "jsonl"
     if labelled:
         return labelled
-    if settings.markup == "remove" and (marked_up := _marked_up(head, suffix)):
+    if settings.markup != "keep" and (marked_up := _marked_up(head, suffix)):
         return marked_up
     if settings.document != "auto" and not settings.describes_tables:
         return "text"
@@ -83,16 +83,15 @@ def _table_format(head: bytes, settings: IngestSettings) -> str | None:
         rows = [line.decode(errors="ignore").split("\t") for line in lines]
         width = usual_width(rows)
         even = [row for row in rows if len(row) == width] if len(rows) > 1 else []
-        if settings.describes_tables or (10 * len(even) >= 8 * len(rows) and has_label_column(even)):
+        if settings.describes_tables or (10 * len(even) >= 8 * len(rows) and has_label_column(even, must_recur=True)):
             return "tsv"
-    if settings.describes_tables:
-        layout = find_layout(head.decode(errors="ignore"), "csv", settings)
-        columns = [len(cells) for cells in layout.samples.values()]
-        is_even = len(columns) > 1 and 10 * columns[-1] >= 9 * columns[0]
-        if (given and given.isdigit() and is_even) or (layout.header and given in layout.samples and len(columns) > 1):
-            return "csv"
-        return "csv" if settings.header is not None and is_even else None
-    return None
+    if not settings.describes_tables:
+        return None
+    layout = find_layout(head.decode(errors="ignore"), "csv", settings)
+    lengths = list(map(len, layout.samples.values()))
+    is_named = layout.header and given in layout.samples
+    is_even = 10 * lengths[-1] >= 9 * lengths[0] and ((given or "").isdigit() or settings.header is not None)
+    return "csv" if len(lengths) > 1 and (is_named or is_even) else None
 
 
 def _is_header(lines: list[bytes], delimiter: str, given: str | None) -> bool:

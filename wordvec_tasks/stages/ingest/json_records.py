@@ -1,6 +1,7 @@
 """JSON Lines and JSON files to records."""
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -20,7 +21,7 @@ from wordvec_tasks.stages.ingest.streams import whole_lines
 _WORD_LENGTH = 4
 _SPLITS = ("train", "test", "dev", "val", "valid", "validation", "eval")
 _GAP = re.compile(r"[ \t\n\ufeff]*")
-_COMMA = re.compile(r",[ \t\n]*")
+_BEFORE_ITEM = re.compile(r',\s*+(?:\{\s*"\w*|\S)')
 # An error this near the end of what has been read may only mean that a number or a word such as `true` is cut.
 _NEAR_THE_END = 32
 _decode = json.JSONDecoder().raw_decode
@@ -53,10 +54,11 @@ def json_lines(blocks: Iterable[bytes], reading: Reading) -> Iterator[Any]:
             number += 1
             reading.reject(f"line {number}", TOO_LONG)
             continue
-        for line in block.split(b"\n")[:-1]:
+        # Many times faster than `split` on long lines.
+        for line in io.BytesIO(block):
             number += 1
             try:
-                record = from_json(line, cache_strings="keys")
+                record = from_json(line[:-1], cache_strings="keys")
             except ValueError as error:
                 if not line.strip():
                     continue
@@ -79,6 +81,8 @@ class JsonFile:
         self._text = ""
         self._at = 0
         self._lines_before = 0
+        self._is_new = False
+        """Whether the text has grown since items were last parsed at once."""
         self._held = 0
         """How much has been read since the last record."""
 
@@ -90,6 +94,13 @@ class JsonFile:
 
     def _members(self) -> Iterator[Any]:
         """Records lie in arrays such as `train` and `test`, or under their ids. They all go under one name."""
+        with suppress(ValueError, RecursionError):
+            # The usual object is one flat record, which needs no streaming.
+            whole, end = _decode(self._text, self._at)
+            if whole and not any(isinstance(value, dict | list) or key.isdecimal() for key, value in whole.items()):
+                self._at = end
+                yield whole
+                return
         rest: dict[str, Any] = {}
         for _ in self._entries("}"):
             key = str(self._value())
@@ -135,15 +146,13 @@ class JsonFile:
     def _items(self) -> Iterator[Any]:
         for _ in self._entries("]"):
             yield self._value()
-            # The usual case needs none of the checks: a comma, and then a whole value far from the end.
-            text = self._text
-            with suppress(ValueError, RecursionError):
-                while comma := _COMMA.match(text, self._at):
-                    value, end = _decode(text, comma.end())
-                    if end >= len(text) - _NEAR_THE_END:
-                        break
-                    self._at = end
-                    yield value
+            if self._is_new and (comma := _BEFORE_ITEM.match(self._text, self._at)):
+                # The items up to the last one that starts alike are parsed at once. A cut inside one is not valid.
+                self._is_new, cut = False, self._text.rfind(comma[0], comma.end())
+                with suppress(ValueError):
+                    items = from_json(f"[{self._text[self._at + 1 : cut]}]", cache_strings="keys") if cut > 0 else []
+                    self._at = max(self._at, cut)
+                    yield from items
 
     def _entries(self, closing: str) -> Iterator[None]:
         """Stop before each entry of the array or object that starts here."""
@@ -198,8 +207,8 @@ class JsonFile:
             if (wanted := wanted - len(block)) < 0:
                 break
         if more:
-            self._lines_before += self._text.count("\n", 0, self._at)
-            self._text, self._at = "".join([self._text[self._at :], *more]), 0
+            self._lines_before += self._text.count("\n", 0, self._at) if "\n" in self._text else 0
+            self._text, self._at, self._is_new = "".join([self._text[self._at :], *more]), 0, True
         return bool(more)
 
     def _refusal(self, problem: str, at: int) -> DataError:

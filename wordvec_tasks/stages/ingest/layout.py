@@ -18,12 +18,12 @@ _DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _TITLE_ROWS = 20
 _ROWS_TO_SHOW_LABELS = 10
 _HINT = re.compile(r'"?sep=(.)"?\n')
-_NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*$")
+NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*$")
 _SENTENCE = re.compile(r"(\S+\s+){4}\S|.*[\u3400-\u9fff].{8}|.*\w[.!。！]$")
 _COLUMN_NAME = re.compile(
-    r"\w+_\w+$|([A-Z]\w* (?=[A-Z]))?(?i:id|label|class|category|sentiment|name|date|title|headline|summary|description|"
-    r"question|answer|response|feedback|note|review|comment|sentence|text|tweet|message|utterance|source|user|author)s?$"
-    r"|(标签|类别|标题|编号|日期|问题|答案|摘要|内容)$"
+    r"(?!__label__)\w+_\w+$|([A-Z]\w* (?=[A-Z]))?(?i:id|label|class|category|sentiment|name|date|title|headline|"
+    r"summary|description|question|answer|response|feedback|note|review|comment|sentence|text|tweet|message|utterance|"
+    r"source|user|author)s?$|(标签|类别|标题|编号|日期|问题|答案|摘要|内容)$"
 )
 _BARE_QUOTE = re.compile(r'(?:^|\t)[^"\t\n]+"(?!")[^\t\n]|(?:^|\t)"[^"\t\n]*(?<!\\)"[^"\t\n]', re.MULTILINE)
 _ESCAPE = re.compile(r'\\(["\\])')
@@ -126,7 +126,7 @@ def _is_header(row: Row, below: list[Row]) -> bool:
         return False
     columns = [[other[i] for other in below if other != row and any(other[i : i + 1])] for i in range(len(row))]
     above_numbers = any(
-        name.strip() and 2 * sum(bool(_NUMBER.match(cell)) for cell in cells) > len(cells)
+        name.strip() and 2 * sum(bool(NUMBER.match(cell)) for cell in cells) > len(cells)
         for name, cells in zip(row, columns, strict=True)
     )
     # In enough rows, a label in the first row would have come again.
@@ -138,9 +138,7 @@ def _holds_data(row: Row, below: list[Row]) -> bool:
     recurs = any(
         cell and cell == other for rest in below if rest != row for cell, other in zip(row, rest, strict=False)
     )
-    return recurs or any(
-        _NUMBER.match(cell) or _SENTENCE.match(cell.strip()[:200]) or "\n" in cell[-1:] for cell in row
-    )
+    return recurs or any(NUMBER.match(cell) or _SENTENCE.match(cell.strip()[:200]) or "\n" in cell[-1:] for cell in row)
 
 
 def _names_text(row: Row, given: str | None) -> bool:

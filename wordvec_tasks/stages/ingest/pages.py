@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.ingest import limits
-from wordvec_tasks.stages.ingest.fields import holds_labels, missing_field, names_text
+from wordvec_tasks.stages.ingest.fields import missing_field, names_text
 from wordvec_tasks.stages.ingest.reading import Reading
 from wordvec_tasks.stages.ingest.streams import run_of, whole_pieces
 from wordvec_tasks.stages.ingest.tags import HIDDEN, INLINE, SPECIAL_TOKENS, STRUCTURE
@@ -22,6 +22,11 @@ _NAME = re.compile(r"(?![\w.-]*:$)[\w:.-]+$")
 # The words, highlights and page marks of TEI, the British National Corpus and their like.
 _INLINE_IN_XML = frozenset(("w", "c", "pc", "mw", "hi", "emph", "word", "token", "tok"))
 _TEXT_IN_XML = frozenset(("title", "head", "headline", "标题", "l", "s", "seg", "line", *STRUCTURE))
+_LABEL_NAME = re.compile(
+    r"(?:.*[_:.-])?(?:(?:doc|gu|uu|pm|post|user|review)?id|docno|label|class|category|sentiment|polarity|type|lang(?:uage)?"
+    r"|(?:pub|lastbuild)?date|编号|标签|类别|日期)"
+)
+_NO_WORD = re.compile(r"[\W\d]*+(?:T\d[\W\d]*+Z?|[AP]M)?|https?://\S+")
 _DOCTYPE_WITH_SUBSET = re.compile(r"<!DOCTYPE[^<>\[]*\[.*?\]\s*>", re.DOTALL)
 _ENTITY_DECLARATION = re.compile(r"""<!ENTITY\s+([\w.-]+)\s+(["'])(.{0,200}?)\2""")
 _ENTITY = re.compile(r"&([\w.-]+);")
@@ -30,6 +35,7 @@ _OTHER_NAME = re.compile(r"(</?)(?=[^\W\dA-Za-z][\w.:-]*+(?:/?>|\s+[\w:-]+=))")
 _PREFIX = "x--"
 _SPACES = re.compile(r"[ \t\n\f]+")
 _DEEPEST = 50
+_LONGEST_LABEL = 80
 
 
 def page_format(head: bytes) -> str | None:
@@ -53,7 +59,7 @@ def read_html(blocks: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
 
 
 def read_xml(head: bytes, blocks: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
-    """Each element with text is a document, except for the kinds that hold ids, dates and labels at the start."""
+    """Each element with text is a document, except for ids, dates, links and labels."""
     if b"<mediawiki" in head[:1000]:
         raise DataError(
             f"{reading.name} is a MediaWiki dump, whose pages are wiki code. Take out their text with WikiExtractor, "
@@ -62,26 +68,20 @@ def read_xml(head: bytes, blocks: Iterable[bytes], reading: Reading) -> Iterator
     survey = _Page(Reading(reading.name, 0, reading.source, reading.settings), is_html=False)
     survey.feed(head.decode(errors="ignore"))
     inline = _INLINE_IN_XML | (survey.among_text - _TEXT_IN_XML - {"text"})
-    samples: dict[str, list[str]] = {}
-    sampler = _Page(survey.reading, is_html=False, inline=inline)
-    sampler.feed(head.decode(errors="ignore"))
-    for path, text in sampler.texts:
-        samples.setdefault(path[-1] if path else "", []).append(text)
-    labels = {name for name, texts in samples.items() if _are_labels(name, texts)}
-    labels = set() if len(labels) == len(samples) else labels
     given = reading.text_field = reading.settings.text_field
     wanted = f".{given}.".lower()
-    found = False
+    found, names = False, set[str]()
     for texts in _Page(reading, is_html=False, inline=inline).parse(blocks):
         if given:
+            names.update(path[-1] for path, _ in texts if path)
             kept = [text for path, text in texts if wanted in f".{'.'.join(path)}."]
         else:
-            kept = [text for path, text in texts if not path or path[-1] not in labels]
+            kept = [text for path, text in texts if not path or not _is_label(path[-1], text)]
         reading.dropped["other_element"] += len(texts) - len(kept)
         found = found or bool(kept)
         yield run_of(kept)
     if not found and given:
-        raise missing_field(reading, samples)
+        raise missing_field(reading, sorted(names))
     if not found and survey.attributes:
         raise DataError(
             f"{reading.name} has no text in its elements. Name an attribute in ingest.text_field "
@@ -89,8 +89,15 @@ def read_xml(head: bytes, blocks: Iterable[bytes], reading: Reading) -> Iterator
         )
 
 
-def _are_labels(name: str, texts: list[str]) -> bool:
-    return name not in _TEXT_IN_XML and not names_text(name, None) and (holds_labels(texts) or "date" in name)
+def _is_label(name: str, text: str) -> bool:
+    """One word may be a title, a term or an answer, so only the element's name can show that it is a label."""
+    if (
+        _LABEL_NAME.fullmatch(name)
+        and (len(text.split()) == 1 or name.endswith("date"))
+        and len(text) <= _LONGEST_LABEL
+    ):
+        return True
+    return bool(_NO_WORD.fullmatch(text)) and name not in _TEXT_IN_XML and not names_text(name, None)
 
 
 class _Page(HTMLParser):

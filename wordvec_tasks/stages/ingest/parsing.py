@@ -9,8 +9,9 @@ from wordvec_tasks.stages.ingest.annotated import read_conllu, read_subtitles
 from wordvec_tasks.stages.ingest.columnar import read_columnar
 from wordvec_tasks.stages.ingest.delimited import read_delimited
 from wordvec_tasks.stages.ingest.formats import format_of, with_first_record
+from wordvec_tasks.stages.ingest.gutenberg import without_gutenberg
 from wordvec_tasks.stages.ingest.json_records import JsonFile, json_lines
-from wordvec_tasks.stages.ingest.markup import clean_cells, clean_lines, without_gutenberg
+from wordvec_tasks.stages.ingest.markup import clean_cells, clean_lines
 from wordvec_tasks.stages.ingest.pages import read_html, read_xml
 from wordvec_tasks.stages.ingest.plain import read_plain
 from wordvec_tasks.stages.ingest.reading import Reading
@@ -50,9 +51,9 @@ def read_text_file(file: IO[bytes], reading: Reading) -> Iterator[bytes]:
 
 def _plain(blocks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
     blocks = _undamaged(blocks, b"\n", reading)
-    if reading.settings.markup == "remove":
+    if reading.settings.markup != "keep":
         blocks = clean_lines(blocks, reading)
-    yield from read_plain(*look_ahead(blocks, BLOCK_BYTES), reading)
+    return read_plain(*look_ahead(blocks, BLOCK_BYTES), reading)
 
 
 def _records(head: bytes, blocks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
@@ -82,14 +83,15 @@ def _marked_up(head: bytes, blocks: Iterator[bytes], reading: Reading) -> Iterat
 
 
 def _cells(runs: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
-    return clean_cells(runs, reading) if reading.settings.markup == "remove" else runs
+    return clean_cells(runs, reading) if reading.settings.markup != "keep" else runs
 
 
 def _undamaged(runs: Iterator[bytes], separator: bytes, reading: Reading) -> Iterator[bytes]:
     """Without the lines or documents in which the decoder found a bad byte."""
-    if reading.settings.on_error == "fail":
-        yield from runs
-        return
+    return runs if reading.settings.on_error == "fail" else _without_damage(runs, separator, reading)
+
+
+def _without_damage(runs: Iterator[bytes], separator: bytes, reading: Reading) -> Iterator[bytes]:
     for piece in whole_pieces(runs, separator, limits.ROW_BYTES):
         if reading.skipped and _DAMAGED in piece:
             kept = [unit for unit in piece.split(separator) if _DAMAGED not in unit]

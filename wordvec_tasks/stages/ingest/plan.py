@@ -39,8 +39,9 @@ def _read_sources(build: Build) -> list[str]:
 
 
 def _list_and_read(build: Build, attempt: int = 0) -> tuple[Plan, list[Artifact[GroupStatistics]]]:
-    engine, settings = build.engine, build.section(IngestSettings)
-    workspace, word_lists = build.workspace or build.runtime.store.root, build.section(PreprocessSettings).word_lists()
+    engine, preprocess = build.engine, build.section(PreprocessSettings)
+    settings = build.section(IngestSettings).for_tokenizer(preprocess.tokenizer)
+    workspace, word_lists = build.workspace or build.runtime.store.root, preprocess.word_lists()
     listing = engine.call("list sources", find_sources, build.runtime, settings, workspace, word_lists)
     try:
         return listing, gather(

@@ -1,7 +1,7 @@
 """Which files make the corpus, and how they are read."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import field_validator
 
@@ -14,6 +14,7 @@ _OBEYED_BY = {
     "text_field": ("csv", "tsv", "json", "jsonl", "parquet", "arrow", "xml", "conllu"),
     "header": ("csv", "tsv"),
     "delimiter": ("csv", "tsv"),
+    "multiline": ("csv", "tsv"),
 }
 
 
@@ -32,10 +33,14 @@ class IngestSettings(Section):
     """Whether CSV and TSV files begin with the names of their columns. By default it is found for each source."""
     delimiter: Annotated[str | None, Formerly(None)] = None
     """The character between a table's cells, or `tab`. By default it is found for each source."""
+    multiline: Annotated[bool | None, Formerly(None)] = None
+    """Whether a quoted cell may go on over several lines. By default it may, unless those lines look like rows."""
     query: Annotated[str | None, Formerly(None)] = None
     """The SQL that selects the text from a source such as `sqlite:///reviews.db` or `postgresql://host/name`."""
-    markup: Annotated[Literal["remove", "keep"], Formerly("keep")] = "remove"
-    """`keep` leaves tags, subtitle timings, CoNLL-U columns and Project Gutenberg's licence in the text."""
+    markup: Annotated[Literal["auto", "remove", "keep-tokens", "keep"], Formerly("keep")] = "auto"
+    """`keep` leaves tags, subtitle timings, CoNLL-U columns and Project Gutenberg's licence in the text. `keep-tokens`
+    leaves only tags that stand between spaces, such as `<p>`. `auto` is that under the `whitespace` tokenizer, and
+    otherwise `remove`."""
     encoding: str | None = None
     """The encoding of files with no byte-order mark, such as `gbk`. By default it is found for each source."""
     on_error: Literal["fail", "skip"] = "fail"
@@ -45,6 +50,11 @@ class IngestSettings(Section):
     def describes_tables(self) -> bool:
         """Whether a setting was given that only a table or records can obey."""
         return (self.text_field, self.header, self.delimiter) != (None, None, None)
+
+    def for_tokenizer(self, tokenizer: str) -> Self:
+        """In text that is tokenized already, `<p>` is a token."""
+        by_tokenizer = "keep-tokens" if tokenizer == "whitespace" else "remove"
+        return self.model_copy(update={"markup": by_tokenizer}) if self.markup == "auto" else self
 
     @field_validator("text_field", mode="before")
     @classmethod

@@ -16,6 +16,7 @@ STRUCTURE = frozenset(
 """Names that are tags even with no attribute and no end tag in sight."""
 SPECIAL_TOKENS = frozenset(("s", "w", "unk", "pad", "eos", "bos", "mask"))
 """`<s>`, `</s>` and `<unk>` are words of a tokenized corpus."""
+_BLOCKS = STRUCTURE - INLINE | {"head", "title"}
 _WIKI = frozenset(("gallery", "includeonly", "noinclude", "nowiki", "onlyinclude", "poem", "ref"))
 
 _NAME = r"[A-Za-z][\w:.-]{0,40}+"
@@ -32,18 +33,25 @@ _CANDIDATE = re.compile(CANDIDATE)
 _VALUE = re.compile(rf"(?<!\S){_NAME}\s*+=\s*+(?:'[^']*+'|\S++)|/$")
 _END_TAG = re.compile(rf"</({_NAME})\s*>")
 _ESCAPED_TAG = re.compile(r"&lt;(/?[A-Za-z](?:[^&<>\n]|&quot;|&amp;)*+)(?:&gt;|>)")
+# How a sentence speaks of a tag: it calls it one, quotes it, or has it in the place of a word.
+_CALLED_A_TAG = re.compile(r" (?:tags?|elements?)\b(?!:)| ?(?:标签|標籤|元素)(?![:：])| (?:and|or) </")
+_QUOTES = ("``", '""', "''", "“”", "‘’", "()")
+_WORD_BEFORE = re.compile(r"(?<=[\w,:] )")
+_WORD_AFTER = re.compile(r" [a-z]|[,.;:?)](?!\S)")
+_TAG_NEXT = re.compile(r"\s*+<")
 _EMBEDDED_FILE = re.compile(r"data:[\w.+/;=-]{0,100}?;base64,[A-Za-z0-9+/]*+=*+")
 
 
-def strip_tags(text: str, removed: Counter[str]) -> str:
+def strip_tags(text: str, removed: Counter[str], keeps_tokens: bool) -> str:
     """The text without its tags. Text that has none is returned as it is, entities and all."""
     if ";base64," in text:
         text, files = _EMBEDDED_FILE.subn(" ", text)
         removed["embedded_file"] += files
-    marked = _as_html(text) if "<" in text else None
+    marked = _as_html(text, keeps_tokens) if "<" in text else None
     if marked is None and "&lt;" in text:
         # Feeds escape their HTML. Next to real tags, an escaped one is what the author wanted to show.
-        marked = _as_html(_ESCAPED_TAG.sub(lambda tag: f"<{tag[1]}>".replace("&quot;", '"'), text))
+        unescaped = _ESCAPED_TAG.sub(lambda tag: f"<{tag[1]}>".replace("&quot;", '"'), text)
+        marked = _as_html(unescaped, keeps_tokens)
     if marked is None:
         return text
     parser = _Fragment()
@@ -53,15 +61,53 @@ def strip_tags(text: str, removed: Counter[str]) -> str:
     return "".join(parser.pieces).strip(" ")
 
 
-def _as_html(text: str) -> str | None:
+def _as_html(text: str, keeps_tokens: bool) -> str | None:
     """The text with each `<` that starts no tag escaped, or None if it has no tag."""
     closed = {name.lower() for name in _END_TAG.findall(text)}
+    is_in_use: dict[str, bool] = {}
     pieces, done = [], 0
     for match in _CANDIDATE.finditer(text):
-        if _is_markup(match, closed):
+        if not _is_markup(match, closed) or (keeps_tokens and _is_token(match)):
+            continue
+        name = (match["name"] or match["hidden"] or "").lower()
+        is_in_use[name] = not _is_mentioned(match, name, name in closed, is_in_use.get(name))
+        if is_in_use[name]:
             pieces += [text[done : match.start()].replace("<", "&lt;"), "<script/>" if match["hidden"] else match[0]]
             done = match.end()
     return "".join([*pieces, text[done:].replace("<", "&lt;")]) if pieces else None
+
+
+def _beside(match: re.Match[str]) -> str:
+    """The character before the match and the one after it. The text's ends count as spaces."""
+    start, end = match.span()
+    return (match.string[start - 1 : start] or " ") + (match.string[end : end + 1] or " ")
+
+
+def _is_token(match: re.Match[str]) -> bool:
+    return _beside(match).isspace() and len(match[0].split()) == 1
+
+
+def _is_mentioned(match: re.Match[str], name: str, is_closed: bool, was_in_use: bool | None) -> bool:
+    """Whether prose about HTML shows this tag. `was_in_use` tells of the last tag of the same name."""
+    text, (start, end), beside = match.string, match.span(), _beside(match)
+    if match["end"] and was_in_use is not None:
+        return not was_in_use and not beside[0].isalnum()
+    if beside in _QUOTES and (
+        beside == "``" or (text[start - 2 : start - 1] == " " and not text[end + 1 : end + 2].isalnum())
+    ):
+        return True
+    if _CALLED_A_TAG.match(text, end) and (beside[0] != ">" and not (is_closed and beside[1] != " ")):
+        return True
+    in_sentence = bool(_WORD_BEFORE.match(text, start) and _WORD_AFTER.match(text, end))
+    if match["hidden"]:
+        # A script is a page's own only among other tags, or if it touches the text.
+        is_alone = beside.isspace() and not (
+            text[max(0, start - 200) : start].rstrip().endswith(">") or _TAG_NEXT.match(text, end)
+        )
+        return in_sentence or (is_alone and "></" not in match[0])
+    # Scraped text has line breaks and inline pairs between any two words.
+    is_usual = name == "br" or match["attributes"] or match["empty"] or (is_closed and name not in _BLOCKS)
+    return in_sentence and not (was_in_use or is_usual)
 
 
 def _is_markup(match: re.Match[str], closed: set[str]) -> bool:

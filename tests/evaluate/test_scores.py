@@ -2,8 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
 
 from wordvec_tasks import analyze
 from wordvec_tasks.core.errors import DataError
@@ -12,21 +10,22 @@ from wordvec_tasks.evaluate.scores import evaluate
 
 
 def keyed(words, vectors):
-    peer = KeyedVectors(vectors.shape[1])
+    peer = pytest.importorskip("gensim.models").KeyedVectors(vectors.shape[1])
     peer.add_vectors(words, vectors)
     return peer
 
 
 @pytest.mark.parametrize("name", ["wordsim353.tsv", "simlex999.txt"])
 def test_pairs_agree_with_gensim(name):
-    benchmark, random = read_benchmark(datapath(name)), np.random.default_rng(0)
+    file = pytest.importorskip("gensim.test.utils").datapath(name)
+    benchmark, random = read_benchmark(file), np.random.default_rng(0)
     words = sorted({word.lower() for pair in benchmark.items for word in pair})[40:]
     words = [word.title() for word in words[::7]] + words
     vectors = random.normal(size=(len(words), 8)).astype(np.float32)
 
     ours = evaluate(words, vectors, benchmark)
 
-    _, spearman, unknown = keyed(words, vectors).evaluate_word_pairs(datapath(name))
+    _, spearman, unknown = keyed(words, vectors).evaluate_word_pairs(file)
     assert ours.spearman == pytest.approx(spearman[0], abs=1e-6)
     assert ours.coverage == pytest.approx(1 - unknown / 100)
     assert 0 < ours.covered < ours.total

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,7 +31,7 @@ def spelled(release):
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 def test_gensim_reads_the_same_bits(release, tmp_path, format, options):
     (file,) = release.export(format, tmp_path / "vectors")
-    peer = KeyedVectors.load_word2vec_format(str(file), **options)
+    peer = pytest.importorskip("gensim.models").KeyedVectors.load_word2vec_format(str(file), **options)
     assert peer.index_to_key == spelled(release)
     np.testing.assert_array_equal(peer.vectors, release.vectors)
 

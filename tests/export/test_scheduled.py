@@ -7,7 +7,6 @@ import shutil
 
 import fsspec
 import pytest
-from gensim.models import KeyedVectors
 
 from wordvec_tasks import open_release
 from wordvec_tasks.core.errors import SettingsError, WordvecError
@@ -81,8 +80,7 @@ def test_exports_follow_latest_and_hold_only_accepted_pairs_of_the_corpus(run, t
     for name in "v.txt", "review.csv", "board/metadata.tsv":
         assert ("pink" in read(f"{out}/{name}"), "zyzzyva" in read(f"{out}/{name}")) == (True, False)
     (tmp_path / "v.txt").write_text(read(exports["word2vec"]))
-    peer, release = KeyedVectors.load_word2vec_format(tmp_path / "v.txt"), open_release(workspace.root)
-    assert peer.index_to_key == [word or f"<retired-{id}>" for id, word in enumerate(release.words)]
+    names = [word or f"<retired-{id}>" for id, word in enumerate(open_release(workspace.root).words)]
 
     promote(workspace, first)
     export_latest(workspace, exports)
@@ -93,6 +91,9 @@ def test_exports_follow_latest_and_hold_only_accepted_pairs_of_the_corpus(run, t
     with pytest.raises(WordvecError, match="is gone"):
         export_latest(workspace, exports)
     assert read(exports["synonyms"]).splitlines() == accepted
+
+    peer = pytest.importorskip("gensim.models").KeyedVectors.load_word2vec_format(tmp_path / "v.txt")
+    assert peer.index_to_key == names
 
 
 def test_a_failed_or_deleted_export_is_finished_by_the_next_run(run, tmp_path):

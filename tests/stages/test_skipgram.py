@@ -4,7 +4,6 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 import pytest
-from gensim.models import Word2Vec
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
@@ -61,7 +60,7 @@ def test_seeds_and_epochs_give_fresh_draws():
 
 def test_keep_rates_are_gensims():
     counts = {"a": 90_000, "b": 9000, "c": 900, "d": 9}
-    model = Word2Vec(sample=1e-3, min_count=1, vector_size=1)
+    model = pytest.importorskip("gensim.models").Word2Vec(sample=1e-3, min_count=1, vector_size=1)
     model.build_vocab_from_freq(counts)
     expected = [model.wv.get_vecattr(word, "sample_int") / 2**32 for word in counts]
     np.testing.assert_allclose(pairs.keep_rates(np.array(list(counts.values())), 1e-3), expected, atol=1e-6)

@@ -124,7 +124,7 @@ def phrases(
     json: Json = False,
 ) -> None:
     """List multi-word terms with their counts and scores, as a file for preprocess.dictionary."""
-    from wordvec_tasks.export.destination import writing
+    from wordvec_tasks.export.writing import writing
 
     model = opened(workspace, release)
     with writing([output] if output else [], model) as drafts:

@@ -6,8 +6,8 @@ import pytest
 
 from wordvec_tasks.core.errors import ReleaseError, SettingsError
 from wordvec_tasks.export import vectors
-from wordvec_tasks.export.destination import writing
 from wordvec_tasks.export.formats import FORMATS
+from wordvec_tasks.export.writing import writing
 
 
 @pytest.mark.parametrize("inside", ["latest/vectors.npz", "releases/x", "store/objects/x", "exports/../status/x"])

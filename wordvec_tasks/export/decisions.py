@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordvec_tasks.core.errors import DataError
-from wordvec_tasks.export.destination import writing
 from wordvec_tasks.export.spreadsheet import Sheet, as_text, from_text, read_sheet, write_sheet
+from wordvec_tasks.export.writing import writing
 from wordvec_tasks.query.words import Words
 
 _PAIR = "word", "synonym"

@@ -1,12 +1,10 @@
-"""Where a user's file may be written, and writing it whole or not at all."""
+"""Where a user's file may be written."""
 
 import glob
 import json
-import os
 import re
-import stat
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -16,43 +14,11 @@ from wordvec_tasks.query.model import Model
 from wordvec_tasks.release.paths import MARKER, Workspace
 from wordvec_tasks.stages.ingest.settings import IngestSettings
 from wordvec_tasks.stages.ingest.sources import Exclusions
-from wordvec_tasks.store.files import replacing, sync
 
 # Readers such as gensim would unpack a file with such a name.
 _PACKED = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 # `Path` has made one slash of a URL's two.
 _WAS_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
-
-
-@contextmanager
-def writing(paths: Sequence[Path], release: Model | None = None) -> Iterator[list[Path]]:
-    """Yield a name to write to for each path. No file is replaced until all are written.
-
-    None may be a file that `release` was made from, or one that the next run would read.
-    """
-    if release:
-        _spare_inputs(paths, release)
-    targets = [_checked(path) for path in paths]
-    with ExitStack() as stack:
-        drafts = [stack.enter_context(replacing(target)) for target in targets]
-        for draft, target in zip(drafts, targets, strict=True):
-            if target.exists():
-                draft.touch(0o600)
-        yield drafts
-        for draft, target in zip(drafts, targets, strict=True):
-            sync(draft)
-            _keep_rights(target, draft)
-
-
-def _keep_rights(old: Path, new: Path) -> None:
-    """A file that its owner has closed to others, or opened to a group, stays that way."""
-    with suppress(FileNotFoundError):
-        status = old.stat()
-        # Only a member may give a file to a group, and some file systems have no rights at all.
-        with suppress(OSError):
-            os.chown(new, -1, status.st_gid)
-        with suppress(OSError):
-            new.chmod(stat.S_IMODE(status.st_mode))
 
 
 def require_outside_corpus(key: str, location: str, files: Iterable[str], ingest: IngestSettings) -> None:
@@ -74,7 +40,7 @@ def _as_path(location: str) -> Path:
     )
 
 
-def _spare_inputs(paths: Sequence[Path], release: Model) -> None:
+def spare_inputs(paths: Sequence[Path], release: Model) -> None:
     sources, exclusions = _sources_of(release), Exclusions(release.settings.ingest.exclude)
     word_lists = {Path(entry).expanduser().resolve() for entry in release.settings.preprocess.word_lists()}
     for path in paths:
@@ -126,7 +92,7 @@ def _matches(pattern: Sequence[str], steps: Sequence[str]) -> bool:
     return fnmatchcase(steps[0], pattern[0]) and _matches(pattern[1:], steps[1:])
 
 
-def _checked(path: Path) -> Path:
+def checked_target(path: Path) -> Path:
     if str(path) == "-":
         raise SettingsError("this cannot be written to standard output; give a file's name")
     if _WAS_URL.match(str(path)):

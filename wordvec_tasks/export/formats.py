@@ -49,7 +49,7 @@ def format_named(name: str) -> Format:
 
 def export(release: "Model", format: str, path: Path | str, **options: float | str | Path) -> list[Path]:
     """Write the release to `path`, a file or a folder as the format needs. Returns the files."""
-    from wordvec_tasks.export.destination import writing
+    from wordvec_tasks.export.writing import writing
 
     writer, names, known, keeper = format_named(format)
     write = resolve_name(f"{__package__}.{writer}")

@@ -9,9 +9,6 @@ from wordvec_tasks.core.errors import TransientError
 from wordvec_tasks.core.urls import is_url, redact
 from wordvec_tasks.store.files import stamp_of
 
-# What the file systems of fsspec call them. The time of the last read must not count.
-_SIGNS_OF_CHANGE = "size", "mtime", "created", "modify", "ETag", "etag"
-
 
 def place_at(location: str, files: Sequence[str] = ()) -> "Place":
     """`files` are the names in it, if it is a folder."""
@@ -57,8 +54,7 @@ class _Remote(Place):
         self._names = [f"{self._name}/{name}" for name in files] or [self._name]
 
     def state(self) -> list[str]:
-        found = [details for name in self._names for details in self._folder.find(name).values()]
-        return [str([details.get(key) for key in _SIGNS_OF_CHANGE]) for details in found]
+        return [stamp for name in self._names for stamp in self._folder.stamps(name).values()]
 
     def is_taken(self) -> bool:
         return bool(self.state())

@@ -1,5 +1,6 @@
 """The command that compares two releases."""
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,14 +40,14 @@ def diff(
 
 def _side(name: str, workspace: str | None) -> "Release":
     """Inside a workspace `latest` is a folder too, but the name must still follow --workspace."""
-    is_place = "/" in name or (name not in ("latest", "previous") and Path(name).is_dir())
-    return opened(name, None) if is_place else opened(workspace, name)
+    is_release = name in ("latest", "previous") or (re.fullmatch("[0-9a-f]+", name) and not Path(name).is_dir())
+    return opened(workspace, name) if is_release else opened(name, None)
 
 
 def _compare_words(old: "Release", new: "Release", words: list[str], top: int, json: bool) -> None:
-    from wordvec_tasks.api.comparing import diff_words
+    from wordvec_tasks.report.asked import diff_word
 
-    found = diff_words(old, new, words, top)
+    found = [diff_word(old, new, word, top) for word in words]
     if json:
         print_json(found)
         return

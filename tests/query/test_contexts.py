@@ -31,6 +31,7 @@ def test_each_document_that_holds_the_token_gives_its_line(texts, sentences):
         ("人民币属于人民。", "人民", {}, "人民币属于[人民]。"),
         ("這個，電腦", "电脑", {"preprocess.simplify_chinese": True}, "這個，[電腦]"),
         ("in New\nYork now", "new york", {"preprocess.dictionary": "terms.txt"}, "in [New York] now"),
+        ("in New York a new day", "new", {"preprocess.dictionary": "terms.txt"}, "in New York a [new] day"),
         ("mail a@b.org today", "mail", {"preprocess.remove": r"\S+@\S+"}, "[mail] today"),
         ("Cat cat", "cat", {"preprocess.lowercase": False}, "Cat [cat]"),
         ("我/r 爱/v", "爱", {"preprocess.tags": "strip"}, "我/r [爱]/v"),

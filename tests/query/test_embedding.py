@@ -99,6 +99,8 @@ def test_the_transformer_works_in_a_pipeline(stored, labelled):
     columns = make_column_transformer((TextEmbedder(stored), ["text"])).set_output(transform="pandas")
     frame = pd.DataFrame({"text": texts, "topic": topics})
     np.testing.assert_array_equal(columns.fit_transform(frame), stored.embed(texts))
+    with pytest.raises(WordvecError, match="not dict"):
+        TextEmbedder({"vectors.dimensions": 8}).fit(texts)
     assert TextEmbedder(stored).fit_transform(iter(texts)).shape == (300, 20)
 
 

@@ -5,10 +5,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from gensim.models import KeyedVectors
 
 from wordvec_tasks import WordvecError, open_release
 from wordvec_tasks.query.keyed import _ONLY_IN_GENSIM
+
+KeyedVectors = pytest.importorskip("gensim.models").KeyedVectors
 
 
 def same(ours, theirs):
@@ -173,5 +174,7 @@ def test_a_retired_id_keeps_its_row_and_is_never_an_answer(run, labelled, tmp_pa
         for word in "", "zeppelin":
             with pytest.raises(KeyError):
                 ask(word)
+    with pytest.raises(KeyError, match="marks a retired id"):
+        model[model.index_to_key]
     # The guesses are turned with the vectors, and so stay comparable too.
     assert np.dot(*(release.vector("cookings", guess=True) for release in (first, model))) > 0.9

@@ -187,7 +187,13 @@ def test_a_diff_takes_places_and_shows_its_tables(stored):
     assert diff_words(place, Path(place), "cook") == diff_words(stored, stored, ["cook"])
     html = diff(place, analyze([["<script>", "cook"]]))._repr_html_()
     assert "Words gained" in html
+    assert "Sources: the same" not in html
     assert "&lt;script&gt;" in html
+
+
+def test_the_command_takes_a_name_that_is_no_id_for_a_place(wordvec, stored):
+    failed = wordvec("diff", stored.reader.location, "south")
+    assert (failed.returncode, "south has no release" in failed.stderr) == (1, True)
 
 
 def test_a_word_with_no_guess_is_not_plotted(stored):

@@ -37,6 +37,8 @@ class TextEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise SettingsError("overrides cannot change a release that is built already; leave out one of the two")
         elif isinstance(source, str | Path):
             source = open_release(source)
+        elif not isinstance(source, Release | Embedder):
+            raise SettingsError(f"release must be a release or its place, not {type(source).__name__}")
         self.embedder_ = source.embedder if isinstance(source, Release) else source
         return self
 

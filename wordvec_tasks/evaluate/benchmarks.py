@@ -97,7 +97,7 @@ class _Table:
         if odd := next((row for row in rows if not fits(row)), None):
             raise DataError(
                 f"{self.path}, line {odd.line}: expected {needs}, but found {str(odd.cells)[:200]}; "
-                "mend the line, or start it with #"
+                "fix the line, or start it with #"
             )
         return rows
 

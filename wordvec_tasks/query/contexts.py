@@ -116,7 +116,7 @@ class _Uses:
 
     def documents(self, wanted: Collection[str]) -> Array:
         """Those that hold one of these words. A word that is left out once is forgotten."""
-        self._keep(np.array([word in wanted for word in self._words], np.bool_)[self._places])
+        self._keep(np.fromiter(map(wanted.__contains__, self._words), np.bool_)[self._places])
         return self._documents
 
     def _keep(self, kept: Array) -> None:

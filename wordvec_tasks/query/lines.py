@@ -30,7 +30,7 @@ class Passage:
         # A piece of the text is too short to show whether its Chinese is segmented.
         chinese = "segmented" if rules.is_segmented(self.text) else "raw"
         self._settings, self._lexicon = settings.model_copy(update={"chinese": chinese}), lexicon
-        self._folded, self._given = _folded(self.text), given or ()
+        self._folded, self._given, self._in_phrases = _folded(self.text), given or (), rules.phrases.codes
 
     def spans(self, token: str) -> Iterator[Span]:
         """The places of a token that the passage is known to hold."""
@@ -61,14 +61,20 @@ class Passage:
         spelling, start = _folded(token), -1
         while (start := self._folded.find(spelling, start + 1)) >= 0:
             end = start + len(spelling)
-            first = start - _chunk_length(self.text[max(start - _REACH, 0) : start][::-1])
-            last = end + _chunk_length(self.text[end : end + _REACH])
-            # Of `cats,cat`, the first time that `cat` is spelled belongs to another token.
-            owners = [found for found in self._tokens(first, last) for _ in range(_folded(found).count(spelling))]
-            if len(owners) == self._folded.count(spelling, first, last):
-                owners = owners[self._folded.count(spelling, first, start) :][:1]
-            if token in owners:
+            # Only the words around it show whether it is part of a phrase.
+            reaches = (0, _REACH) if token in self._in_phrases else (0,)
+            if all(token in self._owners(spelling, start, reach) for reach in reaches):
                 yield start, end
+
+    def _owners(self, spelling: str, start: int, reach: int) -> list[str]:
+        """The tokens to which the spelling at `start` may belong, judged from `reach` characters on each side."""
+        first, last = max(start - reach, 0), start + len(spelling) + reach
+        first -= _chunk_length(self.text[max(first - _REACH, 0) : first][::-1])
+        last += _chunk_length(self.text[last : last + _REACH])
+        # Of `cats,cat`, the first time that `cat` is spelled belongs to another token.
+        owners = [found for found in self._tokens(first, last) for _ in range(_folded(found).count(spelling))]
+        is_sure = len(owners) == self._folded.count(spelling, first, last)
+        return owners[self._folded.count(spelling, first, start) :][:1] if is_sure else owners
 
     def _as_chunks(self, token: str) -> Iterator[Span]:
         """For a token that the rules have respelled, as they do with `ｃａｔ`."""

@@ -28,6 +28,8 @@ def explain_unknown(word: str, tokens: Sequence[str], words: Sequence[str], plac
     from rapidfuzz.distance import OSA
 
     message = f"{word!r} not found in {place}"
+    if not word:
+        return f"{message}. In `index_to_key` it marks a retired id; `for word in model` leaves those out."
     if len(tokens) > 1:
         message += f"; it is read as {len(tokens)} words ({', '.join(tokens)}), unless preprocess.dictionary lists it"
     elif not tokens:

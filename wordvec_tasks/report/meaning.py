@@ -78,7 +78,7 @@ def compare_meanings(old: Model, new: Model, top: int = 20) -> MeaningChanges | 
         suspects = leaders(far, excess, _MOST_SUSPECTS)
         neighborhoods = _nearest(then, suspects), _nearest(now, suspects)
 
-    words = new.spelled(new_ids[chosen].tolist())
+    words = [new.words[id] for id in new_ids[chosen].tolist()]
     moves = []
     for at, left, joined in zip(suspects, *neighborhoods, strict=True):
         overlap = len({*left} & {*joined}) / _NEIGHBORS

@@ -117,7 +117,10 @@ def change_tables(changes: Changes, top: int = 20) -> list[Table]:
 def _summary(changes: Changes) -> Table:
     rows = [(name, c.before, c.after, _growth(c)) for name, c in changes.sizes.items() if c.before or c.after]
     sources = ", ".join(f"{len(names):,} {fate}" for fate, names in vars(changes.sources).items() if names)
-    remarks = [f"From release {changes.old} to {changes.new}.", f"Sources: {sources or 'the same'}."]
+    remarks = [f"From release {changes.old} to {changes.new}."]
+    # Texts that `analyze` took from memory have no sources to compare.
+    if sources or changes.sizes["sources"].after:
+        remarks.append(f"Sources: {sources or 'the same'}.")
     if words := changes.words:
         remarks.append(f"Words: {words.gained_total:,} gained, {words.lost_total:,} lost.")
         remarks.append("Ids are stable." if words.ids_stable else f"Ids are NOT stable: {words.ids_changed:,} changed.")

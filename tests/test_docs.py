@@ -68,6 +68,10 @@ def test_the_python_api_and_the_artifacts(follow):
     follow("artifacts.md")
     follow("../README.md", "python")
     follow("queries.md")
+
+
+def test_the_page_for_gensims_users(follow):
+    pytest.importorskip("gensim")
     follow("gensim.md")
 
 

@@ -28,6 +28,8 @@ ftfy is slow, and this spares it nearly every line of sound text.
 """
 _SUSPECT = re.compile(SUSPECT)
 _MAY_BE_SUSPECT = re.compile(f"[\x80-\x9f{''.join(_misread(0xC2, 0xF4, page)[1:-1] for page in _CODE_PAGES)}]")
+# ftfy looks at only a few characters around those that are not ASCII, so it is spared the rest of a line.
+_FAR_FROM_DAMAGE = re.compile("(?<=[ -~]{16})([ -~]+)(?=[ -~]{16})")
 
 MAY_HOLD_TERMINAL_CODE = "[\x1b\x08]"
 """For Arrow."""
@@ -56,11 +58,17 @@ def repair(text: str) -> tuple[str, int]:
     """The text with its mojibake undone, and the number of lines that this changed."""
     if text.isascii() or not (first := _MAY_BE_SUSPECT.search(text)) or not _SUSPECT.search(text, first.start()):
         return text, 0
+    lines = text.split("\n")
+    mended = [_repair_line(line) if _SUSPECT.search(line) else line for line in lines]
+    return "\n".join(mended), sum(map(str.__ne__, lines, mended))
+
+
+def _repair_line(line: str) -> str:
     from ftfy import fix_encoding
 
-    lines = text.split("\n")
-    mended = [fix_encoding(line) if _SUSPECT.search(line) else line for line in lines]
-    return "\n".join(mended), sum(map(str.__ne__, lines, mended))
+    parts = _FAR_FROM_DAMAGE.split(line)
+    parts[::2] = fix_encoding("\n".join(parts[::2])).split("\n")
+    return "".join(parts)
 
 
 def strip_terminal_codes(text: str) -> tuple[str, int]:

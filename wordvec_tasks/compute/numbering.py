@@ -14,7 +14,7 @@ from wordvec_tasks.compute.arrays import Array, Bytes, Ids, Longs
 from wordvec_tasks.compute.kernel import inlined, kernel, trailing_zeros
 from wordvec_tasks.compute.simd import prefetch
 
-WINDOW = 1024
+WINDOW = 4096
 """The most pieces that are numbered at once."""
 
 _PADDING = WINDOW + 16
@@ -118,8 +118,18 @@ def _number(
     spelled: Any,
     ends: Longs,
 ) -> int:
-    """Look up each piece's id, adding the new ones to the table and to `spelled`. Return the number of ids."""
-    for piece in range(len(starts)):
+    """Look up each piece's id, adding the new ones to the table and to `spelled`. Return the number of ids.
+
+    Most pieces are short and lie in their own slot. A first pass takes those, with no branch to mispredict.
+    """
+    others, count = np.empty(len(starts) + 1, np.uint32), 0
+    for at in range(len(starts)):
+        slot = keys[at, 2]
+        entry = table[slot + _ONE]
+        ids[at], others[np.uint64(count)] = entry >> _HALF, at
+        is_long = stops[at] - starts[at] > _KEY_BYTES
+        count += (table[slot] != keys[at, 0]) | (entry & _LOW_HALF != keys[at, 1]) | is_long
+    for piece in others[:count]:
         start, length = starts[piece], stops[piece] - starts[piece]
         head, tail, slot = keys[piece, 0], keys[piece, 1], keys[piece, 2]
         while True:

@@ -109,7 +109,8 @@ def _write_lists(file: IO[bytes], lists: Lists, name: bytes, kind: int) -> Struc
     if not lengths.all():
         holds = packed(np.repeat(np.where(lengths, _ITEM, _EMPTY_LIST).astype(np.int32), np.diff(starts)), 2)
     levels = *sized(*packed(continues, 1)), *sized(*holds)
-    width = max(len(lists.values) - 1, 1).bit_length()
+    # At least two bits, so that a tiny corpus loads the same kernel as any other.
+    width = max(len(lists.values) - 1, 2).bit_length()
     _write_data(file, places, _RLE_DICTIONARY, *levels, bytes([width]), *packed(lists.indices, width))
     chunk = _chunk(file, kind, [_PLAIN, _RLE, _RLE_DICTIONARY], [name, b"list", b"element"], places, start)
     return chunk | {9: Long(data_start), 11: Long(start)}

@@ -16,6 +16,9 @@ from wordvec_tasks.store.thrift import Struct, encode, varint
 Piece = Any
 """Bytes or an array."""
 
+# Linux caches a larger write in huge pages, and a virtual machine may take ten times as long to supply those.
+_WRITE_BYTES = 1 << 18
+
 
 def write_page(file: IO[bytes], header: Struct, *pieces: Piece) -> None:
     """The header gains the page's size and checksum."""
@@ -23,7 +26,9 @@ def write_page(file: IO[bytes], header: Struct, *pieces: Piece) -> None:
     for piece in pieces:
         checksum = zlib.crc32(piece, checksum)
     header = header | {2: size, 3: size, 4: (checksum ^ 1 << 31) - (1 << 31)}
-    file.writelines([encode(dict(sorted(header.items()))), *pieces])
+    file.write(encode(dict(sorted(header.items()))))
+    for content in (np.frombuffer(piece, np.uint8).data for piece in pieces):
+        file.writelines(content[start : start + _WRITE_BYTES] for start in range(0, len(content), _WRITE_BYTES))
 
 
 def sized(*pieces: Piece) -> list[Piece]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_128_hexdigest
 
-from wordvec_tasks.compute.arrays import Ids, offsets_of
+from wordvec_tasks.compute.arrays import Bytes, Ids, Longs, offsets_of
 from wordvec_tasks.stages.ingest.streams import END, MORE
 
 Owner = TypeVar("Owner")
@@ -23,6 +23,7 @@ SCHEMA = pa.schema(
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _CONTEXT_BYTES = 256
+_SEARCH_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Batch(Generic[Owner]):
         `keep_blank` is for the rest of a long document that has begun with text.
         """
         codes = np.frombuffer(self.text, np.uint8)
-        marks = np.flatnonzero(codes >= MORE[0])
+        marks = _places_of(codes, MORE)
         # Rows and marks alternate in one array over the text, from which the rows are taken.
         offsets = np.zeros(2 * len(marks) + 1, np.int32)
         offsets[1::2], offsets[2::2] = marks, marks + 1
@@ -121,7 +122,7 @@ def _chosen_end(text: bytearray) -> int:
     An edit shifts that half a little, but the same document most likely wins, and every later cut stays where it was.
     """
     half = PART_BYTES // 2
-    ends = half + np.flatnonzero(np.frombuffer(text, np.uint8, half, half) == END[0])
+    ends = half + _places_of(np.frombuffer(text, np.uint8, half, half), END)
     if not len(ends):
         return 0
     words = np.ndarray(len(text) - 7, "<u8", text, strides=1)
@@ -134,6 +135,12 @@ def _chosen_end(text: bytearray) -> int:
         return zlib.crc32(text[max(0, min(end - _CONTEXT_BYTES, text.rfind(END, 0, end))) : end])
 
     return int(min(tied, key=context_hash)) + 1
+
+
+def _places_of(codes: Bytes, mark: bytes) -> Longs:
+    """Where this mark or a higher one stands. A flag for every byte at once would take fresh memory, which is slow."""
+    starts = range(0, len(codes), _SEARCH_BYTES)
+    return np.concatenate([at + np.flatnonzero(codes[at : at + _SEARCH_BYTES] >= mark[0]) for at in starts])
 
 
 def _arrow(numbers: Ids) -> pa.Array:

@@ -29,11 +29,11 @@ def intern(texts: pa.StringArray, kinds: Bytes) -> Rows:
     """The pieces of each text, numbered by first appearance. `kinds` has the kind of each of the 256 bytes."""
     text, bounds = bytes_of(texts)
     size = int(bounds[-1])
-    # Only the part of these that is filled takes up memory.
-    ids, ends, spelled = np.empty(size, np.int32), np.empty(size + 1, np.int64), np.empty_like(text)
+    # Room for the worst case would be too large for the heap to reuse, and fresh pages are slow.
+    ids, ends, spelled = np.empty(size // 3, np.int32), np.empty(size // 8 + 1, np.int64), np.empty_like(text)
     offsets, table = np.zeros(len(bounds), np.int64), new_table(size // 32)
-    distinct = _intern(text, octets_of(text), bounds, kinds, table, offsets, ids, octets_of(spelled), ends)
-    return Rows(offsets, ids[: offsets[-1]], words_of(spelled, ends[: distinct + 1]).cast(pa.string()))
+    ids, ends = _intern(text, octets_of(text), bounds, kinds, table, offsets, ids, octets_of(spelled), ends)
+    return Rows(offsets, ids, words_of(spelled, ends).cast(pa.string()))
 
 
 def distinct(rows: Rows) -> Rows:
@@ -53,8 +53,8 @@ def _intern(
     ids: Ids,
     spelled: Any,
     ends: Longs,
-) -> int:
-    """Fill in `offsets` and `ids`, spell out the distinct pieces up to their `ends`, and return their number.
+) -> tuple[Ids, Longs]:
+    """Fill in `offsets`, and spell out the distinct pieces. Return the pieces' `ids` and the `ends`, which may grow.
 
     A window of bytes is split and numbered before the next is read, so the work stays in the fastest cache.
     """
@@ -66,6 +66,7 @@ def _intern(
     for window in range(0, bounds[-1] + 1, WINDOW):
         _look_up_kinds(text, window, bounds[-1], kinds, window_kinds)
         started, found = _find_pieces(window_kinds.view(np.uint64), window, row_starts, starts, unfinished, stops)
+        ids, ends = _with_room(ids, count + found), _with_room(ends, distinct + found + 1)
         table, distinct = number_pieces(octets, starts[:found], stops, table, distinct, ids[count:], spelled, ends)
         piece = 0
         while found and bounds[row] <= starts[found - 1]:
@@ -76,7 +77,12 @@ def _intern(
         count += found
         starts[0], unfinished = starts[found], started - found
     offsets[row:] = count
-    return distinct
+    return ids[:count], ends[: distinct + 1]
+
+
+@inlined
+def _with_room(array: Array, size: int) -> Array:
+    return array if size <= len(array) else np.concatenate((array, np.empty(size, array.dtype)))
 
 
 @kernel

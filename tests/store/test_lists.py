@@ -64,3 +64,10 @@ def test_a_file_of_another_writer_is_refused(tmp_path):
     written(tmp_path, [[["a"]]], TOKENS)
     with pytest.raises(DataError, match="Tokenize them again"):
         next(read_lists(tmp_path / "theirs"))
+
+
+def test_a_string_that_runs_past_its_page_is_refused(tmp_path):
+    path = written(tmp_path, [[["word"]]], TOKENS)
+    path.write_bytes(path.read_bytes().replace(b"\4\0\0\0word", b"\4\0\0\1word"))
+    with pytest.raises(DataError, match="damaged"):
+        next(read_lists(path))

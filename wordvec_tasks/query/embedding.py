@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from itertools import chain, compress, count, pairwise, repeat
@@ -59,9 +59,11 @@ class Embedder:
         return np.concatenate(found)
 
     def _embed(self, texts: list[Text], in_bulk: bool) -> Floats:
-        split = split_texts
+        split: Callable[[list[str], PreprocessSettings, Lexicon], Split] = split_texts
         if in_bulk:
-            from wordvec_tasks.query.bulk import split_in_bulk as split
+            from wordvec_tasks.query.bulk import split_in_bulk
+
+            split = split_in_bulk
         means = np.zeros((len(texts), self.vectors.shape[1]), np.float32)
         if strings := {row: text for row, text in enumerate(texts) if isinstance(text, str)}:
             means[list(strings)] = self._means(split(list(strings.values()), self._settings, self.lexicon), in_bulk)

@@ -60,7 +60,7 @@ def write_lists(path: Path, schema: pa.Schema, groups: Iterable[Lists]) -> None:
     ]
     with path.open("wb") as file:
         file.write(_MAGIC)
-        written = []
+        written: list[Struct] = []
         for group in (group for group in groups if len(group.numbers)):
             chunks = _write_numbers(file, group.numbers, number), _write_lists(file, group, name, item[1])
             size = Long(sum(chunk[7] for chunk in chunks))

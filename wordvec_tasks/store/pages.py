@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from wordvec_tasks.compute.arrays import Bytes, Ids, Longs
 from wordvec_tasks.compute.kernel import kernel
 from wordvec_tasks.compute.numbering import bytes_of, octets_of, words_of
+from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.store.thrift import Struct, encode, varint
 
 Piece = Any
@@ -69,12 +70,13 @@ def read_strings(page: bytes, count: int) -> pa.StringArray:
     """The reverse of `plain`."""
     text, bounds = np.frombuffer(page + bytes(16), np.uint8), np.zeros(count + 1, np.int64)
     spelled = np.empty_like(text)
-    _strip_lengths(octets_of(text), octets_of(spelled), bounds)
+    if not _strip_lengths(octets_of(text), len(page), octets_of(spelled), bounds):
+        raise DataError("A stored file of tokens is damaged. Run again to rebuild it.")
     return words_of(spelled, bounds).cast(pa.string())
 
 
 @kernel
-def _pack(numbers: Ids, width: int, octets: Any) -> None:
+def _pack(numbers: Ids | Bytes, width: int, octets: Any) -> None:
     """Eight bytes are always written, and the whole ones among them are kept by moving on."""
     bits = filled = place = np.uint64(0)
     for number in numbers:
@@ -94,10 +96,14 @@ def _unpack(octets: Any, width: int, numbers: Ids) -> None:
 
 
 @kernel
-def _strip_lengths(octets: Any, spelled: Any, bounds: Longs) -> None:
+def _strip_lengths(octets: Any, size: int, spelled: Any, bounds: Longs) -> bool:
+    """Return whether the strings lie within the page's `size`."""
     for word in range(len(bounds) - 1):
         start = bounds[word]
         length = np.int64(np.uint32(octets[start + 4 * word]))
+        if start + 4 * word + 4 + length > size:
+            return False
         for step in range(start, start + length, 8):
             spelled[step] = octets[step + 4 * word + 4]
         bounds[word + 1] = start + length
+    return True

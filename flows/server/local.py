@@ -146,11 +146,13 @@ def _stop(server: subprocess.Popen[bytes], patience: float) -> None:
 
 
 def _environment(home: Path, address: Address, with_ui: bool) -> dict[str, str]:
+    # Without a UI nobody watches, and each write takes CPU time from the stages.
+    flush_seconds = "1" if with_ui else "5"
     tunable = {
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
-        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": flush_seconds,
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
-        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": flush_seconds,
         # Runs older than Prefect's retention period go, or a schedule would grow the history without bound.
         "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",

@@ -8,11 +8,15 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 TEMPORARY = ".tmp-"
 
 # Time stamps tick as slowly as every 2 s, so a second edit that soon after the first may not move them.
 _SETTLED_NS = 2_000_000_000
+
+# Linux caches a larger write in huge pages, and a virtual machine may take ten times as long to supply those.
+_WRITE_BYTES = 1 << 18
 
 Stamp = tuple[int, int, int, int]
 
@@ -58,6 +62,10 @@ def replacing(path: Path, via: Path | None = None) -> Iterator[Path]:
         yield draft
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
+
+
+def write_in_slices(file: IO[bytes], content: memoryview) -> None:
+    file.writelines(content[start : start + _WRITE_BYTES] for start in range(0, len(content), _WRITE_BYTES))
 
 
 def write_private(path: Path, content: bytes, mode: int = 0o600) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from wordvec_tasks.compute.arrays import Array
+from wordvec_tasks.store.files import write_in_slices
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -44,7 +45,7 @@ def write_npz(path: Path, arrays: Mapping[str, Array | Pieces]) -> None:
                 header = {"descr": npy.dtype_to_descr(whole.dtype), "fortran_order": False, "shape": whole.shape}
                 npy.write_array_header_1_0(member, header)
                 for piece in whole.pieces:
-                    member.write(np.ascontiguousarray(piece, whole.dtype).reshape(-1).view(np.uint8).data)
+                    write_in_slices(member, np.ascontiguousarray(piece, whole.dtype).reshape(-1).view(np.uint8).data)
 
 
 def map_npz(path: Path) -> dict[str, Array]:

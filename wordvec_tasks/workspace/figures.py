@@ -34,11 +34,10 @@ class Figures(TypedDict, total=False):
 def figures_of(manifest: Manifest) -> Figures:
     statistics, settings = manifest.statistics, manifest.settings
     places = dict.fromkeys(["sources", "exclude", "stopwords", "dictionary"])
+    rules = [settings["ingest"] | places, settings["preprocess"] | places, manifest.files.get(LEXICON)]
     figures = Figures(
         corpus=digest_of([source["sha256"] for source in manifest.sources])[:16],
-        rules=digest_of([settings["ingest"] | places, settings["preprocess"] | places, manifest.files.get(LEXICON)])[
-            :16
-        ],
+        rules=digest_of(rules)[:16],
         bytes=sum(source["bytes"] for source in manifest.sources),
     )
     if "tokens" in statistics:

@@ -20,7 +20,7 @@ from gensim.models import KeyedVectors
 from measuring import WORDVEC, Measured, duration, median, of_stages, print_header, print_row, process, wordvec_run
 
 from wordvec_tasks import Release, open_release
-from wordvec_tasks.stages.vectors.embed import associations
+from wordvec_tasks.stages.vectors.associations import associations
 from wordvec_tasks.stages.vectors.settings import VectorSettings
 
 TO_IDS = "ingest", "preprocess", "vocabulary", "encode"

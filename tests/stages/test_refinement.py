@@ -38,19 +38,21 @@ def unit(rows):
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
-def refined(counts, settings):
+def refined(counts, settings, rich):
     """The method of docs/vectors.md, on dense arrays."""
     contexts, cells = np.count_nonzero(counts, axis=1), np.count_nonzero(counts, axis=0)
     matrix = naive.ppmi(counts, settings.smoothing, link=np.log1p) * contexts[:, None] ** 0.15
-    matrix *= np.linalg.norm(matrix, axis=0) ** (-settings.damping / 2) * cells / (cells + settings.evidence)
-    weights = 1 + settings.refinement * 8 * np.round(25 * np.sqrt(np.minimum(counts, 100))) / 25 * (counts > 0.5)
+    matrix *= np.linalg.norm(matrix, axis=0) ** (-settings.damping / 2 / 2**rich) * cells / (cells + settings.evidence)
+    extra = settings.refinement * 3 * (16 / 3) ** rich
+    weights = 1 + extra * np.round(25 * np.sqrt(np.minimum(counts, 100))) / 25 * (counts > 0.5)
 
     words = np.linalg.svd(matrix)[0][:, : settings.dimensions]
     solved = improved(matrix.T @ words, matrix.T, weights.T, words, 3)
     basis, scale = np.linalg.qr(solved)
-    left, values, _ = np.linalg.svd(improved(words @ scale.T, matrix, weights, basis, 3), full_matrices=False)
+    left, values, right = np.linalg.svd(improved(words @ scale.T, matrix, weights, basis, 3), full_matrices=False)
 
-    vectors, trends = unit(left * values**settings.exponent), np.vander(np.log(contexts), 3)
+    as_words, as_contexts = (unit(side * values**settings.exponent) for side in (left, basis @ right.T))
+    vectors, trends = unit(as_words + 0.2 * rich * as_contexts), np.vander(np.log(contexts), 3)
     vectors = unit(vectors - trends @ np.linalg.lstsq(trends, vectors)[0])
     _, values, axes = np.linalg.svd(vectors * contexts[:, None] ** 0.35, full_matrices=False)
     return unit(vectors @ axes.T * values**-0.5)
@@ -71,11 +73,14 @@ def test_rows_improve_as_their_normal_equations_say(size, width, density, worker
 
 
 @pytest.mark.parametrize("changes", [{}, {"refinement": 0.3, "exponent": 1, "damping": 0.2}])
-@pytest.mark.parametrize("one_sided", [False, True])
-def test_refined_vectors_equal_the_method_on_dense_arrays(counts, changes, one_sided):
+@pytest.mark.parametrize(("one_sided", "rich"), [(False, 0), (True, 0), (False, 0.5)])
+def test_refined_vectors_equal_the_method_on_dense_arrays(counts, changes, one_sided, rich, monkeypatch):
+    if rich:
+        monkeypatch.setattr(refinement, "_POOR_UP_TO", counts.nnz / counts.shape[0] / 2)
+        monkeypatch.setattr(refinement, "_RICH_FROM", counts.nnz / counts.shape[0] * 2)
     dense, settings = counts.toarray(), SETTINGS.model_copy(update=changes)
     dense += one_sided * np.triu(dense)
-    vectors, expected = word_vectors(dense, settings), refined(dense, settings)
+    vectors, expected = word_vectors(dense, settings), refined(dense, settings, rich)
     np.testing.assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=2e-3)
 
 

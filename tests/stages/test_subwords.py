@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordvec_tasks import VectorSettings, word_vectors
-from wordvec_tasks.stages.vectors import subwords
+from wordvec_tasks.stages.vectors import spellings, subwords
 from wordvec_tasks.stages.vectors.embed import fit_vectors
-from wordvec_tasks.stages.vectors.endings import add_endings
+from wordvec_tasks.stages.vectors.endings import Endings
 from wordvec_tasks.stages.vectors.ngrams import ngrams_of
 from wordvec_tasks.stages.vectors.subwords import add_subwords
 
@@ -30,7 +30,7 @@ def ridge_regression(units, words, contexts, unknown):
     uses = sum(held, Counter())
 
     def features(counter):
-        return np.array([counter[ngram] * uses[ngram] ** -subwords._RARITY for ngram in uses])
+        return np.array([counter[ngram] * uses[ngram] ** -spellings._RARITY for ngram in uses])
 
     known, trust = unit(np.array([features(counter) for counter in held])), contexts / (contexts + 60)
     table = np.linalg.solve(known.T * trust @ known + subwords._RIDGE * np.eye(len(uses)), known.T * trust @ units)
@@ -50,7 +50,7 @@ def corpus():
 
 @pytest.fixture(scope="module")
 def fitted(corpus):
-    return fit_vectors(corpus[1], SETTINGS, words=corpus[0], has_unk=False)
+    return fit_vectors(corpus[1], SETTINGS, corpus[0], False, 0, None)
 
 
 @given(st.lists(st.text("ab é\0漢字𠀀\ud800", max_size=9), max_size=5))
@@ -81,24 +81,28 @@ def test_vectors_and_guesses_equal_a_dense_ridge_regression(width):
     random = np.random.default_rng(0)
     vectors, contexts = random.normal(size=(len(words), width)).astype(np.float32), random.integers(1, 9000, len(words))
     expected, guesses = ridge_regression(unit(vectors), words, contexts, unknown)
-    found, guesser = add_subwords(vectors, words, contexts, 1, 2)
+    found, guesser = add_subwords(vectors, spellings.Spellings.of(words), contexts, 1, 2)
     np.testing.assert_allclose(found, expected, atol=1e-3)
     np.testing.assert_allclose(guesser.guess(unknown), guesses, atol=0.01)
 
 
-def test_an_ending_adds_its_mean_effect_to_the_forms_that_are_related_to_their_base():
+def test_a_form_gets_its_endings_effect_and_a_base_takes_from_its_forms():
     stems, random = topics.stems(30), np.random.default_rng(0)
     # `-ing` replaces the `e`. `-ly` has too few pairs.
     words = [f"{stem}{ending}" for ending in ("e", "es", "ing") for stem in stems] + [f"{stems[0]}ely"]
     units = unit(random.normal(size=(91, 50)) + 0.5 * np.resize(random.normal(size=(30, 50)), (91, 50)))
-    found, expected = np.zeros((2, 91, 50))
-    add_endings(found, units, words, 2)
+    contexts, trust, expected = random.integers(1, 2000, 91), random.random(91), np.zeros((91, 50))
     for first in 30, 60:
-        related = [min(max((units[first + n] @ units[n] - 0.05) / 0.15, 0), 1) for n in range(30)]
+        cosines = [units[first + n] @ units[n] for n in range(30)]
+        related = [min(max(((cosine + sum(cosines) / 50) / 2 - 0.05) / 0.15, 0), 1) for cosine in cosines]
         assert {0, 1} < set(related)
-        effect = sum(related[n] * (units[first + n] - units[n]) for n in range(30)) / (sum(related) + 20)
-        expected[first : first + 30] = [2 * share * effect for share in related]
-    np.testing.assert_allclose(found, expected, atol=1e-9)
+        effect = 2 * sum(related[n] * (units[first + n] - units[n]) for n in range(30)) / (sum(related) + 20)
+        for n in range(30):
+            expected[first + n] = related[n] * effect
+            need = 0.15 + 1.8 / (1 + (contexts[n] / 500) ** 2)
+            expected[n] += related[n] * trust[first + n] * need * (units[first + n] - effect)
+    found = Endings.of(words).additions(units.astype(np.float32), contexts, trust, 2)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_a_guess_lies_among_the_forms_of_its_stem(corpus, fitted):
@@ -126,15 +130,15 @@ def test_the_guesser_is_smaller_than_the_vectors(fitted):
 
 def test_spelling_can_be_taken_out_again(corpus, monkeypatch):
     monkeypatch.setattr(subwords, "_LEAST_BYTES", 10**7)
-    monkeypatch.setattr(subwords, "_ENDING_WEIGHT", 0)
+    monkeypatch.setattr(Endings, "additions", lambda _, units, *rest: 0 * units)
     (words, counts), ids = corpus, np.arange(0, len(corpus[0]), 2)
-    fitted = fit_vectors(counts, SETTINGS, words=words, has_unk=False)
+    fitted = fit_vectors(counts, SETTINGS, words, False, 0, None)
     plain = word_vectors(counts, SETTINGS.model_copy(update={"subwords": 0}), words=words)
     np.testing.assert_allclose(unit(fitted.guesser.without_spelling(fitted.vectors, words, ids)), plain[ids], atol=0.01)
 
 
 def test_a_tiny_corpus_keeps_the_plain_svd_and_can_still_guess():
     words, counts = topics.counted(["the cats sat", "the dogs ran", "some cats purr"])
-    fitted = fit_vectors(counts, words=words, has_unk=False)
+    fitted = fit_vectors(counts, VectorSettings(), words, False, 0, None)
     assert fitted.vectors.tobytes() == word_vectors(counts, VectorSettings(refinement=0, subwords=0)).tobytes()
     assert words[naive.cosines([*fitted.guesser.guess(["cat"]), *fitted.vectors])[0, 1:].argmax()] == "cats"

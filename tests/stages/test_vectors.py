@@ -11,7 +11,8 @@ from sklearn.utils.extmath import randomized_svd
 from wordvec_tasks import analyze, ppmi, word_vectors
 from wordvec_tasks.core.errors import DataError
 from wordvec_tasks.stages.vectors import least_squares, products, refinement
-from wordvec_tasks.stages.vectors.embed import associations, fit_vectors
+from wordvec_tasks.stages.vectors.associations import associations
+from wordvec_tasks.stages.vectors.embed import fit_vectors
 from wordvec_tasks.stages.vectors.settings import VectorSettings
 from wordvec_tasks.stages.vectors.svd import truncated_svd
 
@@ -94,7 +95,7 @@ def test_workers_change_no_byte_of_the_vectors_or_the_guesser(spelled, monkeypat
     for module in products, least_squares, refinement:
         monkeypatch.setattr(module, "_CELLS_PER_JOB", 5000)
     monkeypatch.setattr(products, "_ROWS_PER_JOB", 100)
-    made = [fit_vectors(spelled[1], VectorSettings(dimensions=70), words=spelled[0], workers=n) for n in (1, 3)]
+    made = [fit_vectors(spelled[1], VectorSettings(dimensions=70), spelled[0], True, 0, n) for n in (1, 3)]
     one, three = ([array.tobytes() for array in (fit.vectors, *fit.guesser.arrays().values())] for fit in made)
     assert one == three
 

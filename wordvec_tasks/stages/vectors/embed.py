@@ -1,7 +1,8 @@
 """Word vectors from co-occurrence counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,19 @@ from scipy.sparse import csr_array
 from wordvec_tasks.compute.arrays import Flags, Floats
 from wordvec_tasks.compute.blas import single_threaded_blas
 from wordvec_tasks.compute.sparse import checked_counts
+from wordvec_tasks.compute.threads import spread
 from wordvec_tasks.core.errors import DataError
+from wordvec_tasks.stages.vectors.associations import associations
 from wordvec_tasks.stages.vectors.guessing import Guesser
 from wordvec_tasks.stages.vectors.ngrams import word_hashes
-from wordvec_tasks.stages.vectors.ppmi import ppmi
-from wordvec_tasks.stages.vectors.products import column_lengths
 from wordvec_tasks.stages.vectors.refinement import refined_vectors
 from wordvec_tasks.stages.vectors.settings import VectorSettings
+from wordvec_tasks.stages.vectors.spellings import Spellings
 from wordvec_tasks.stages.vectors.subwords import add_subwords
 from wordvec_tasks.stages.vectors.svd import truncated_svd
 
 _TINY_UP_TO = 200
 """So few words say nothing about weights or spelling. They keep the plain SVD."""
-_ROW_EMPHASIS = 0.15
-_DAMPING_CELLS = 80
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,11 @@ def word_vectors(
 
     Subwords need `words`, the spelling of each id. With them, the order of the ids does not change any cosine.
     """
-    return fit_vectors(counts, settings, words=words, has_unk=has_unk, seed=seed, workers=workers).vectors
+    return fit_vectors(counts, settings, words, has_unk, seed, workers).vectors
 
 
 def fit_vectors(
-    counts: Any,
-    settings: VectorSettings = VectorSettings(),
-    *,
-    words: Sequence[str] | None = None,
-    has_unk: bool = True,
-    seed: int = 0,
-    workers: int | None = None,
+    counts: Any, settings: VectorSettings, words: Sequence[str] | None, has_unk: bool, seed: int, workers: int | None
 ) -> Embedding:
     """`word_vectors`, and what guesses the vectors of other words if there are subwords."""
     counts = checked_counts(counts)
@@ -72,47 +66,35 @@ def fit_vectors(
     return Embedding(_with_retired(fitted.vectors, live), guesser)
 
 
-def associations(counts: Any, settings: VectorSettings, workers: int | None = None, refined: bool = False) -> csr_array:
-    """The matrix that is factorised: soft PPMI, with long columns and those of few cells damped.
-
-    If it is to be `refined`, rows of many cells count for more, and columns are damped less: half as much where rows
-    have up to 320 cells on average, and a quarter as much from 1,280.
-    """
-    weighted = ppmi(counts, settings.smoothing, soft=True, workers=workers)
-    damping = settings.damping
-    if refined:
-        contexts = np.diff(weighted.indptr)
-        weighted.data *= np.repeat((contexts**_ROW_EMPHASIS).astype(np.float32), contexts)
-        damping *= np.clip(np.sqrt(_DAMPING_CELLS / contexts[contexts > 0].mean()), 1 / 4, 1 / 2)
-    lengths = column_lengths(weighted, workers)
-    cells = np.maximum(np.bincount(weighted.indices, minlength=len(lengths)), 1)
-    factors = np.where(lengths > 0, lengths, 1) ** -damping * cells / (cells + settings.evidence)
-    weighted.data *= factors.astype(np.float32)[weighted.indices]
-    return weighted
-
-
 def _fit(
     counts: csr_array, settings: VectorSettings, words: list[str] | None, has_unk: bool, seed: int, workers: int | None
 ) -> Embedding:
-    contexts = np.diff(counts.indptr).astype(np.int64)
-    size = np.count_nonzero(contexts)
+    def place() -> Floats:
+        return _from_contexts(counts, settings, words, seed, workers)
+
+    with single_threaded_blas():
+        if not (words and settings.subwords):
+            return Embedding(place())
+        jobs: list[Callable[[], Any]] = [place, lambda: Spellings.of(["", *words[1:]] if has_unk else words)]
+        vectors, spellings = spread(call, jobs, workers)
+        contexts = np.diff(counts.indptr).astype(np.int64)
+        strength = settings.subwords if np.count_nonzero(contexts) > _TINY_UP_TO else 0
+        return Embedding(*add_subwords(vectors, spellings, contexts, strength, workers))
+
+
+def _from_contexts(
+    counts: csr_array, settings: VectorSettings, words: list[str] | None, seed: int, workers: int | None
+) -> Floats:
+    size = np.count_nonzero(np.diff(counts.indptr))
     refines = bool(settings.refinement and size > max(_TINY_UP_TO, settings.dimensions))
     matrix = associations(counts, settings, workers, refines)
+    if not matrix.data.any():
+        return np.zeros((matrix.shape[0], 1), np.float32)
     seeds = word_hashes(words or list(map(str, range(counts.shape[1]))), seed)
-    with single_threaded_blas():
-        if not matrix.data.any():
-            vectors = np.zeros((matrix.shape[0], 1), np.float32)
-        elif refines:
-            vectors = refined_vectors(counts, matrix, settings, seeds, workers)
-        else:
-            start = seeds if words and settings.subwords else seed
-            vectors = truncated_svd(matrix, settings.dimensions, settings.exponent, start, workers)[0]
-        del matrix
-        if not (words and settings.subwords):
-            return Embedding(vectors)
-        spellings = ["", *words[1:]] if has_unk else words
-        strength = settings.subwords if size > _TINY_UP_TO else 0
-        return Embedding(*add_subwords(vectors, spellings, contexts, strength, workers))
+    if refines:
+        return refined_vectors(counts, matrix, settings, seeds, workers)
+    start = seeds if words and settings.subwords else seed
+    return truncated_svd(matrix, settings.dimensions, settings.exponent, start, workers)[0]
 
 
 def _with_retired(rows: Floats, live: Flags) -> Floats:

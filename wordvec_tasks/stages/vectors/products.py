@@ -1,5 +1,7 @@
 """Threaded products with tall matrices, whose bytes do not depend on the number of threads."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -38,7 +40,7 @@ def tall_times(tall: Floats, small: Floats | Doubles, workers: int | None) -> Fl
     """`tall @ small` in float32."""
     factor = small.astype(np.float32)
     product = np.empty((len(tall), small.shape[1]), np.float32)
-    spread(lambda rows: np.matmul(tall[rows], factor, out=product[rows]), _slices(len(tall)), workers)
+    in_blocks(lambda rows: np.matmul(tall[rows], factor, out=product[rows]), len(tall), workers)
     return product
 
 
@@ -55,20 +57,32 @@ def row_lengths(rows: Floats) -> Floats:
     return lengths
 
 
-def unit_rows(rows: Floats) -> Floats:
+def unit_rows(rows: Floats, workers: int | None) -> Floats:
     """Scale each row to length 1, in place. A row of zeros stays."""
-    lengths = row_lengths(rows)
-    rows /= np.where(lengths > 0, lengths, 1)[:, None]
+
+    def scale(block: slice) -> None:
+        lengths = row_lengths(rows[block])
+        rows[block] /= np.where(lengths > 0, lengths, 1)[:, None]
+
+    in_blocks(scale, len(rows), workers)
     return rows
 
 
-def column_lengths(matrix: csr_array, workers: int | None) -> Doubles:
-    def squares(start: int) -> Array:
-        cells = slice(start, start + _CELLS_PER_JOB)
-        return np.bincount(matrix.indices[cells], np.square(matrix.data[cells], dtype=np.float64), matrix.shape[1])
+def column_lengths(matrix: csr_array, workers: int | None) -> tuple[Doubles, Longs]:
+    """Each column's length, and its number of cells."""
 
-    lengths: Doubles = np.sqrt(sum(stream(squares, range(0, matrix.nnz + 1, _CELLS_PER_JOB), workers)))
-    return lengths
+    def measure(start: int) -> Array:
+        cells, sums = slice(start, start + _CELLS_PER_JOB), np.zeros((matrix.shape[1], 2))
+        _add_squares(matrix.data[cells], matrix.indices[cells].astype(np.int32, copy=False), sums)
+        return sums
+
+    squares, sizes = np.transpose(sum(stream(measure, range(0, matrix.nnz + 1, _CELLS_PER_JOB), workers)))
+    return np.sqrt(squares), sizes.astype(np.int64)
+
+
+def in_blocks(work: Callable[[slice], object], rows: int, workers: int | None) -> None:
+    """Do `work` on each block of so many `rows`. A block stays in the processor's cache from one step to the next."""
+    spread(work, _slices(rows), workers)
 
 
 def _slices(rows: int) -> list[slice]:
@@ -92,3 +106,12 @@ def _times_panel(
         for cell in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             sums = simd.add_scaled(sums, data[cell], simd.load(panel, np.int64(indices[cell]) * PANEL, PANEL))
         simd.store(product, row * product.shape[1] + first, sums)
+
+
+@kernel
+def _add_squares(data: Floats, indices: Ids, sums: Doubles) -> None:
+    """A row of `sums` has the sum of a column's squares, and their number."""
+    for cell in range(len(data)):
+        column = np.uint32(indices[cell])
+        sums[column, 0] += np.float64(data[cell]) ** 2
+        sums[column, 1] += 1

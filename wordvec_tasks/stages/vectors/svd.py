@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from wordvec_tasks.compute.arrays import Doubles, Floats
 from wordvec_tasks.compute.blas import single_threaded_blas
 from wordvec_tasks.stages.vectors.ngrams import Hashes, mixed
-from wordvec_tasks.stages.vectors.products import PANEL, column_lengths, gram, sparse_times, tall_times
+from wordvec_tasks.stages.vectors.products import PANEL, column_lengths, gram, in_blocks, sparse_times, tall_times
 
 _EXACT_UP_TO = 1000
 _MIN_OVERSAMPLING = 16
@@ -36,16 +36,17 @@ def truncated_svd(
         transposed = matrix.T.tocsr() if transposed is None else transposed
         basis = _leading_subspace(matrix, transposed, rank, round_trips, seed, workers)
         del transposed
-        return principal_axes(sparse_times(matrix, basis, workers), rank, exponent, workers)
+        image = sparse_times(matrix, basis, workers)
+        values, axes = principal_axes(image, rank, workers)
+        return tall_times(image, axes * values ** (exponent - 1), workers), values
 
 
-def principal_axes(tall: Floats, rank: int, exponent: float, workers: int | None) -> tuple[Floats, Doubles]:
-    """`truncated_svd` of a dense matrix with few columns."""
+def principal_axes(tall: Floats, rank: int, workers: int | None) -> tuple[Doubles, Doubles]:
+    """The first `rank` of the `spectrum` that are not noise, with the signs of `truncated_svd`."""
     values, rotation = spectrum(tall, workers)
     rank = min(rank, int(np.count_nonzero(values > GRAM_NOISE * values[0])))
     values, rotation = values[:rank], rotation[:, :rank]
-    signs = np.where(tall.sum(axis=0) @ rotation < 0, -1, 1)
-    return tall_times(tall, rotation * signs * values ** (exponent - 1), workers), values
+    return values, rotation * np.where(tall.sum(axis=0) @ rotation < 0, -1, 1)
 
 
 def _exact(matrix: csr_array, rank: int, exponent: float) -> tuple[Floats, Doubles]:
@@ -61,17 +62,18 @@ def _leading_subspace(
     matrix: csr_array, transposed: csr_array, rank: int, round_trips: int, seed: int | Hashes, workers: int | None
 ) -> Floats:
     """An orthonormal basis near the leading right singular vectors, by shifted subspace iteration."""
-    width, lengths = -(-(rank + _MIN_OVERSAMPLING) // PANEL) * PANEL, column_lengths(matrix, workers)
+    width, lengths = -(-(rank + _MIN_OVERSAMPLING) // PANEL) * PANEL, column_lengths(matrix, workers)[0]
     if isinstance(seed, np.ndarray):
-        basis = _levelled(_steady_start(lengths, width, seed), workers)[0]
+        basis = _levelled(_steady_start(lengths, width, seed, workers), workers)[0]
     else:
         basis = _start(lengths, width, seed)
     shift = 0.0
     for _ in range(round_trips):
         image = sparse_times(transposed, sparse_times(matrix, basis, workers), workers)
         # Lowering every eigenvalue by half the least one wanted widens the gap to the unwanted ones.
-        basis *= np.float32(shift)
-        image -= basis
+        if shift:
+            basis *= np.float32(shift)
+            image -= basis
         basis, values = _levelled(image, workers)
         if values[-1] < GRAM_NOISE * values[0]:
             # The least value is noise, and a shift made of it could cancel a real direction.
@@ -97,10 +99,15 @@ def _start(lengths: Doubles, width: int, seed: int) -> Floats:
     return start
 
 
-def _steady_start(lengths: Doubles, width: int, seeds: Hashes) -> Floats:
+def _steady_start(lengths: Doubles, width: int, seeds: Hashes, workers: int | None) -> Floats:
     """Noise that each column draws from its own seed, louder for longer columns. A little more text barely moves it."""
-    noise = mixed(np.add.outer(seeds, np.arange(width // 8, dtype=np.uint64))).view(np.int8)
-    start: Floats = (noise + np.float32(0.5)) * np.square(lengths / lengths.max()).astype(np.float32)[:, None]
+    start, loudness = np.empty((len(seeds), width), np.float32), np.square(lengths / lengths.max()).astype(np.float32)
+
+    def draw(rows: slice) -> None:
+        noise = mixed(np.add.outer(seeds[rows], np.arange(width // 8, dtype=np.uint64))).view(np.int8)
+        np.multiply(noise + np.float32(0.5), loudness[rows, None], out=start[rows])
+
+    in_blocks(draw, len(seeds), workers)
     return start
 
 

@@ -67,7 +67,7 @@ def _factorize(
     store, workers = runtime.store, runtime.workers
     words, counts = _read_words(store, vocabulary) if vocabulary else ([], np.zeros(0, np.int64))
     cells = map_matrix(store.path(matrix))
-    fitted = fit_vectors(cells, settings, words=words or None, has_unk=with_unk, seed=seed, workers=workers)
+    fitted = fit_vectors(cells, settings, words or None, with_unk, seed, workers)
     vectors = fitted.vectors
     # UNK stands for other words each time, so it is no anchor.
     rotation, alignment = _align(store, Placed(["", *words[1:]] if with_unk else words, counts, vectors), earlier)

@@ -13,6 +13,7 @@ import resource
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -46,11 +47,6 @@ def scores(words: list[str], vector_of: Callable[[str], np.ndarray], sets: Path)
         analogies.cos_add,
         spearmanr(cosines, pairs.ratings).statistic,
     ]
-
-
-def vectors_of_release(release: Release) -> Callable[[str], np.ndarray]:
-    ids = release.word_to_id
-    return lambda word: release.vectors[ids[word]] if word in ids else release.guesser.guess([word])[0]
 
 
 def vectors_of_peer(peer: KeyedVectors) -> Callable[[str], np.ndarray]:
@@ -94,7 +90,8 @@ def compare(tokens: Path, sets: Path, folder: Path, wordnet: Path | None, worksp
     release = open_release(workspace)
     words = [word for word in release.words[1:] if word in peers["skip-gram"]]
     sets /= "chinese" if is_chinese(words) else "english"
-    sides = {name: vectors_of_peer(peer) for name, peer in peers.items()} | {"wordvec": vectors_of_release(release)}
+    sides = {name: vectors_of_peer(peer) for name, peer in peers.items()}
+    sides["wordvec"] = partial(release.vector, guess=True)
     found = {name: scores(words, vector_of, sets) for name, vector_of in sides.items()}
     corpus = f"{tokens.stem}, {release.manifest.statistics['tokens'] / 1e6:.1f}M tokens"
     for name, row in found.items():

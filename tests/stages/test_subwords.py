@@ -94,7 +94,7 @@ def test_a_form_gets_its_endings_effect_and_a_base_takes_from_its_forms():
     contexts, trust, expected = random.integers(1, 2000, 91), random.random(91), np.zeros((91, 50))
     for first in 30, 60:
         cosines = [units[first + n] @ units[n] for n in range(30)]
-        related = [min(max(((cosine + sum(cosines) / 50) / 2 - 0.05) / 0.15, 0), 1) for cosine in cosines]
+        related = [min(max(((cosine + sum(cosines) / 50) / 2 - 0.075) / 0.15, 0), 1) for cosine in cosines]
         assert {0, 1} < set(related)
         effect = 2 * sum(related[n] * (units[first + n] - units[n]) for n in range(30)) / (sum(related) + 20)
         for n in range(30):

@@ -20,7 +20,7 @@ _LONGEST_ENDING = 3
 _SHORTEST_STEM = 3
 _FEWEST_PAIRS = 20
 """An ending with this many related pairs gets half its effect. With fewer pairs of any kind it is no ending."""
-_UNRELATED_UP_TO, _RELATED_FROM = 0.05, 0.2
+_UNRELATED_UP_TO, _RELATED_FROM = 0.075, 0.225
 _EFFECT_WEIGHT = 2.0
 # A base takes the first of these from a form, plus up to the second: half of it if the base has that many contexts.
 _LEAST_SHARE, _RARE_SHARE, _HALF_RARE = 0.15, 1.8, 500
@@ -28,7 +28,7 @@ _LEAST_SHARE, _RARE_SHARE, _HALF_RARE = 0.15, 1.8, 500
 
 @dataclass(frozen=True)
 class Endings:
-    """Pairs of ids that are spelled like a form and its base. A word can be in several pairs."""
+    """Pairs of ids that are spelled like a form and its base."""
 
     forms: Longs
     bases: Longs
@@ -48,8 +48,16 @@ class Endings:
                 for letter, base in bases.get(word[:-size], ()):
                     if not letter or (size > 1 and letter != word[-size]):
                         pairs[word[-size:], letter].append((id, base))
-        common = [found for found in pairs.values() if len(found) >= _FEWEST_PAIRS]
-        rows = [(*pair, ending) for ending, found in enumerate(common) for pair in found]
+
+        # A word takes the most common of its endings. One that replaces a letter must be twice as common.
+        candidates = [ending for ending in pairs if len(pairs[ending]) >= _FEWEST_PAIRS]
+        taken: set[int] = set()
+        kept = []
+        for ending in sorted(candidates, key=lambda ending: (-len(pairs[ending]) / (1 + len(ending[1])), ending)):
+            if len(found := [pair for pair in pairs[ending] if pair[0] not in taken]) >= _FEWEST_PAIRS:
+                taken.update(form for form, _ in found)
+                kept.append(found)
+        rows = [(*pair, ending) for ending, found in enumerate(kept) for pair in found]
         return cls(*np.array(rows, np.int64).reshape(-1, 3).T)
 
     def additions(self, units: Floats, contexts: Longs, trust: Floats, workers: int | None) -> Floats:

@@ -57,7 +57,7 @@ def process(*command: object, env: dict[str, str] | None = None) -> Measured:
     return Measured(seconds, peak / 1e6 * (1 if sys.platform == "darwin" else 1024), done.stdout)
 
 
-def wordvec_run(source: Path, workspace: Path, *options: str, env: dict[str, str] | None = None) -> Measured:
+def wordvec_run(source: Path | str, workspace: Path, *options: str, env: dict[str, str] | None = None) -> Measured:
     """A whole `wordvec run`, with its JSON as the output."""
     whole = process(WORDVEC, "run", source, "-w", workspace, "--json", *options, env=env)
     return replace(whole, output=json.loads(whole.output))

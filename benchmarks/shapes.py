@@ -5,11 +5,14 @@ CORPORA is the folder that corpora.py wrote. Each figure is one run.
 
 import argparse
 import gzip
+import html
 import re
 import shutil
+import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +20,7 @@ import pandas as pd
 from gensim.test.utils import datapath
 from measuring import WORDVEC, Measured, duration, print_header, print_row, process, wordvec_run
 
-from wordvec_tasks import analyze, open_release, read_documents
+from wordvec_tasks import analyze, diff, open_release
 from wordvec_tasks.stages.graph import STAGE_NAMES
 
 SEVEN_WORDS = "You say goodbye and I say hello."
@@ -59,6 +62,12 @@ def runs(corpora: Path, scratch: Path) -> Iterator[tuple[str, Measured]]:
     yield "a JSON array", cold("a.json", lambda path: table.to_json(path, orient="records"))
     yield "CSV", cold("a.csv", lambda path: table.to_csv(path, index=False))
     yield "Parquet", cold("a.parquet", table.to_parquet)
+    pages = "".join(f'<doc id="{at}">\n<p>{html.escape(line)}</p>\n</doc>\n' for at, line in enumerate(lines))
+    yield "markup", plain(pages)
+    with closing(sqlite3.connect(database := scratch / "texts.db")) as connection:
+        table.to_sql("texts", connection)
+    shutil.rmtree(workspace)
+    yield "SQLite", wordvec_run(f"sqlite:///{database}", workspace, "--set=ingest.query=SELECT text FROM texts")
     yield "Chinese", plain((corpora / "chinese.txt").read_text("utf-8"))
     yield "500,000 ids", plain(text, "--set=preprocess.tokenizer=whitespace", "--set=vocabulary.size=500000")
 
@@ -69,8 +78,10 @@ def calls(source: Path, scratch: Path) -> dict[str, float]:
     wordvec_run(source, workspace, "--set=seed=1")
     id = wordvec_run(source, workspace).output["release"]
     commands = ["similar Say", "similar say --top 100", "similarity say you", "analogy you say i", "collocates say"]
+    commands += ["similar sayings --guess", "contexts say", "diff --word say"]
     commands += ["phrases", f"evaluate {pairs}", f"evaluate {datapath('questions-words.txt')}"]
-    formats = ["word2vec", "word2vec-binary", "glove", "glove-cooccurrence", "projector", "synonyms", "batches"]
+    formats = ["word2vec", "word2vec-binary", "glove", "glove-cooccurrence", "projector", "batches"]
+    formats += ["synonyms", "synonyms-review"]
     commands += [f"export {name} {scratch / f'{source.stem}-{name}'}" for name in formats]
     commands += [f"run --dry-run {source}", "releases", "diff", "verify", f"promote {id}", f"reproduce {id}", "gc"]
     seconds = {}
@@ -78,7 +89,8 @@ def calls(source: Path, scratch: Path) -> dict[str, float]:
         label = re.sub(r" /\S*", "", command.replace(datapath(""), "")).replace(id, "ID")
         seconds[f"`wordvec {label}`"] = process(WORDVEC, *command.split(), "-w", workspace).seconds
 
-    release = open_release(workspace)
+    release, lines = open_release(workspace), source.read_text("utf-8").splitlines()
+    table, words = pd.DataFrame({"text": lines}), release.words[1:31]
     for label, call in {
         "open_release": lambda: open_release(workspace),
         "vocabulary": lambda: release.vocabulary,
@@ -86,7 +98,17 @@ def calls(source: Path, scratch: Path) -> dict[str, float]:
         "most_similar, first call": lambda: release.most_similar("say"),
         "analogy, first call": lambda: release.analogy("you", "say", "i"),
         "batches with 5 negatives, a pass": lambda: sum(1 for _ in release.batches(shuffle=True, negatives=5)),
-        "analyze, to neighbours": lambda: analyze(read_documents(source)).most_similar("say"),
+        "a guess": lambda: release.vector("sayingly", guess=True),
+        "doesnt_match": lambda: release.doesnt_match(words),
+        "to_gensim": release.to_gensim,
+        "tables of 30 words": lambda: (release.neighbors_table(words), release.cooccurrence_table(words)),
+        "plot of 30 words": lambda: release.plot(words),
+        "contexts": lambda: release.contexts("say"),
+        "embed, one text": lambda: release.embed([SEVEN_WORDS]),
+        "embed, every document": lambda: release.embed(lines),
+        "diff": lambda: diff(release, release),
+        "analyze a DataFrame, and save": lambda: analyze(table).save(scratch / f"{source.stem}-saved"),
+        "analyze lists of tokens, to neighbours": lambda: analyze([line.split() for line in lines]).most_similar("say"),
     }.items():
         began = time.perf_counter()
         call()

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
+from typer.core import TyperOption
 
 from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.core.urls import redact
@@ -65,7 +66,14 @@ def main() -> NoReturn:
         warnings.filterwarnings("ignore", _NO_HOME)
         os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
     log_to_stderr()
+    _hide_the_type_of_flags()
     _exit(_run(debug))
+
+
+def _hide_the_type_of_flags() -> None:
+    """Newer versions of Typer write `<bool>` beside each flag, its own too, as if it took a value."""
+    if shown := getattr(TyperOption, name := "display_type_rich", None):
+        setattr(TyperOption, name, lambda option, ctx: None if option.is_flag else shown(option, ctx))
 
 
 def _run(debug: bool) -> int:

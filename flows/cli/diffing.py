@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from wordvec_tasks.api.release import Release
 
 app = typer.Typer()
-command = partial(app.command, rich_help_panel="Keep")
+command = partial(app.command, rich_help_panel="Manage releases")
 
 Old = Annotated[
     str | None,

@@ -139,3 +139,8 @@ def test_the_demo_finds_related_words(wordvec, tmp_path):
     assert wordvec("demo").returncode == 0
     near = answer(wordvec("similar", "rows", "-w", "demo-artifacts", "--json"))
     assert "columns" in [row["word"] for row in near]
+
+
+def test_the_help_shows_a_value_only_for_options_that_take_one(wordvec):
+    shown = wordvec("gc", "--help").stdout
+    assert ("--json" in shown, "DIR" in shown, "bool" in shown) == (True, True, False)

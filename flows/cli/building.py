@@ -14,7 +14,7 @@ from wordvec_tasks.core.errors import SettingsError
 from wordvec_tasks.settings.file import DEFAULT_FILE
 from wordvec_tasks.stages.graph import STAGE_NAMES, stages_needed
 
-from ..server.starting import lasting_objects, shorten_start
+from ..server.starting import quick_imports
 from .options import Config, Folder, Json, Overrides, Preset, Sources, chosen_settings, opened, require_sources
 from .output import print_json, print_table, progress_bars
 
@@ -108,8 +108,7 @@ def _refresh(settings: "Settings", only: list[str] | None, json: bool) -> None:
     from ..server.connect import prefect_server
 
     with ExitStack() as stack:
-        with lasting_objects():
-            shorten_start()
+        with quick_imports():
             stack.enter_context(prefect_server(settings.workspace))
             from ..outcome import HeldBackError
             from ..refresh_flow import refresh

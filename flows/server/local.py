@@ -28,6 +28,7 @@ ANNOUNCEMENT = "server.json"
 SERVER_LOCK = "server.lock"
 DATABASE = "prefect.db"
 LOGIN_FILE = "password"
+VACUUM_VARIABLE = "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED"
 LOGIN_VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"
 
 _STOP_SECONDS = 60
@@ -147,14 +148,15 @@ def _stop(server: subprocess.Popen[bytes], patience: float) -> None:
 
 def _environment(home: Path, address: Address, with_ui: bool) -> dict[str, str]:
     # Without a UI nobody watches, and each write takes CPU time from the stages.
-    flush_seconds = "1" if with_ui else "5"
+    # But a run waits for what is left at its end, so the batches are smaller.
+    flush_seconds, batch = ("1", "200") if with_ui else ("5", "64")
     tunable = {
-        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": batch,
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": flush_seconds,
-        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": batch,
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": flush_seconds,
         # Runs older than Prefect's retention period go, or a schedule would grow the history without bound.
-        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        VACUUM_VARIABLE: "events,flow_runs",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }
     fixed = {

@@ -20,19 +20,20 @@ from wordvec_tasks.core.user_cache import user_cache
 from wordvec_tasks.release.paths import Workspace
 from wordvec_tasks.store.files import replacing
 
-from .local import ANNOUNCEMENT, DATABASE, LOGIN_VARIABLE
-from .starting import lasting_objects, shorten_start
+from .local import ANNOUNCEMENT, DATABASE, LOGIN_VARIABLE, VACUUM_VARIABLE
+from .starting import quick_imports
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
 _DRAIN_POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1
+# After Ctrl-C a connection stays open, and the records must still be written before this process is killed.
+_LAST_REQUEST_SECONDS = 0.2
 
 
 def main(descriptor: int, with_ui: bool) -> None:
-    shorten_start()
-    with lasting_objects():
+    with quick_imports():
         from starlette.middleware.trustedhost import TrustedHostMiddleware
 
         from .reports import report_route
@@ -63,9 +64,9 @@ async def _serve(app: "FastAPI", listener: socket.socket, with_ui: bool) -> None
             await asyncio.wait([serving, asyncio.create_task(_end_of_input())], return_when=asyncio.FIRST_COMPLETED)
             # A parent that was killed leaves it, and the next command would turn to a server that is ending.
             (home / ANNOUNCEMENT).unlink(missing_ok=True)
-            # The last events may still be on their connection.
-            if requests := server.server_state.tasks:
-                await asyncio.wait(requests, timeout=_GRACE_SECONDS)
+            # The last events may still be on their connection. A browser's connections stay open.
+            if not with_ui and (requests := server.server_state.tasks):
+                await asyncio.wait(requests, timeout=_LAST_REQUEST_SECONDS)
             await _events_consumed()
         # The services have written their last records. The queue of background jobs would sleep before it ends.
         if not with_ui:
@@ -84,6 +85,9 @@ def _app_for_runs() -> "FastAPI":
     """A run that has nothing to build spends most of its time waiting for this, so it prepares only what is used."""
     from pydantic import BaseModel
 
+    if not _has_old_events():
+        # Only a server with a UI acts on this one, and `false` would still mean the events.
+        os.environ[VACUUM_VARIABLE] = "flow_runs"
     BaseModel.model_config["defer_build"] = True
     # FastAPI hides this warning about its own models only if they are built at once.
     warnings.filterwarnings("ignore", "The 'alias' attribute")
@@ -105,6 +109,14 @@ def _app_for_runs() -> "FastAPI":
     api: FastAPI = app.api_app  # type: ignore[attr-defined]
     api.add_middleware(routes.middleware, api)
     return app
+
+
+def _has_old_events() -> bool:
+    """Prefect keeps events for a week. Its search for older ones is slow to start, so once a day is enough."""
+    old = "SELECT 1 FROM events WHERE occurred < datetime('now', '-8 days') LIMIT 1"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{DATABASE}?mode=rw", uri=True)) as connection:
+        return connection.execute(old).fetchone() is not None
+    return False
 
 
 async def _prepare_database(home: Path) -> None:

@@ -128,6 +128,17 @@ def test_a_server_without_a_ui_has_the_whole_api_behind_its_login(tmp_path):
     assert (tmp_path / "history/server.log").read_text() == ""
 
 
+@pytest.mark.slow
+def test_a_server_without_a_ui_removes_old_events(wordvec, tmp_path):
+    (tmp_path / "a.txt").write_text("a b c")
+    assert wordvec("run", "a.txt", "--only", "ingest").returncode == 0
+    workspace, count = tmp_path / "artifacts", "select count(*) from events"
+    with closing(sqlite3.connect(workspace / "history/prefect.db")) as database, database:
+        assert database.execute("update events set occurred = datetime('now', '-9 days')").rowcount
+    with local_server(Workspace(workspace)):
+        eventually(lambda: history(workspace, count) == [(0,)])
+
+
 def test_a_configured_server_that_is_down_gets_one_line(wordvec, tmp_path):
     (tmp_path / "a.txt").write_text("a b c")
     with socket.socket() as unused:

@@ -1,12 +1,13 @@
 """Looking up each token's id."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 
 from wordvec_tasks.compute.arrays import Ids, offsets_of
 from wordvec_tasks.compute.words import ids_of
 from wordvec_tasks.stages.encode.corpus import SCHEMA
-from wordvec_tasks.store.lists import Lists
 
 _REMOVED = -1
 
@@ -18,20 +19,21 @@ def id_lookup(words: pa.Array | pa.ChunkedArray, vocabulary: pa.Table, has_unk: 
 
 def encode_tokens(tokens: pa.Table, vocabulary: pa.Table, has_unk: bool = True) -> pa.Table:
     """From `document`, `tokens` to `document`, `ids`, row for row."""
-    chunks = []
-    for batch in tokens.select(["document", "tokens"]).to_batches():
-        lists = Lists.of(pa.table(batch))
-        encoded = encode_lists(lists, id_lookup(lists.values, vocabulary, has_unk))
-        chunks.append(pa.ListArray.from_arrays(encoded.offsets, encoded.values.take(encoded.indices)))
-    return pa.table([tokens["document"], pa.chunked_array(chunks, SCHEMA.field("ids").type)], schema=SCHEMA)
+    return encode_with(tokens, lambda words: id_lookup(words, vocabulary, has_unk))
 
 
-def encode_lists(tokens: Lists, word_ids: Ids) -> Lists:
-    """`word_ids` are from `id_lookup`, for the lists' values. The result lists its own values in ascending order."""
-    occurs = np.bincount(word_ids[word_ids != _REMOVED], minlength=1) > 0
-    places = np.where(word_ids == _REMOVED, _REMOVED, occurs.cumsum(dtype=np.int32)[word_ids] - 1)
-    indices, offsets = places.take(tokens.indices), tokens.offsets
+def encode_with(tokens: pa.Table, look_up: Callable[[pa.Array], Ids]) -> pa.Table:
+    """`look_up` is given the distinct tokens of each chunk, and answers like `id_lookup`."""
+    lists = [_encode_lists(chunk, look_up) for chunk in tokens["tokens"].chunks]
+    return pa.table([tokens["document"], pa.chunked_array(lists, SCHEMA.field("ids").type)], schema=SCHEMA)
+
+
+def _encode_lists(lists: pa.ListArray, look_up: Callable[[pa.Array], Ids]) -> pa.ListArray:
+    tokens = lists.flatten().dictionary_encode()
+    word_ids = look_up(tokens.dictionary)
+    ids = word_ids.take(tokens.indices.to_numpy())
+    offsets = lists.offsets.to_numpy() - lists.offsets[0].as_py()
     if _REMOVED in word_ids:
-        kept = indices != _REMOVED
-        indices, offsets = indices[kept], offsets_of(kept)[offsets].astype(np.int32)
-    return Lists(tokens.numbers, offsets, indices, pa.array(np.flatnonzero(occurs), pa.int32()))
+        kept = ids != _REMOVED
+        ids, offsets = ids[kept], offsets_of(kept)[offsets]
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), ids)

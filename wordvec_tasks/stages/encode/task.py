@@ -1,19 +1,20 @@
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from typing import TypedDict
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordvec_tasks.compute.arrays import Ids
+from wordvec_tasks.compute.threads import stream
 from wordvec_tasks.core.statistics import has_unk
 from wordvec_tasks.stages.encode.corpus import SCHEMA
-from wordvec_tasks.stages.encode.encode import encode_lists, id_lookup
+from wordvec_tasks.stages.encode.encode import encode_with, id_lookup
 from wordvec_tasks.stages.vocabulary.task import Vocabulary
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.cached import Keyed, Runtime, cached
-from wordvec_tasks.store.lists import read_lists, write_lists
-from wordvec_tasks.store.parquet import read_table
+from wordvec_tasks.store.parquet import ID_COLUMNS, read_groups, read_table, write_groups
 
 
 class CorpusStatistics(TypedDict):
@@ -47,8 +48,8 @@ def _look_up(runtime: Runtime, tokens: str, words: str, word_list: Keyed[str], h
 @cached
 def _encode(runtime: Runtime, tokens: str, look_up: Keyed[Callable[[pa.Array], Ids]]) -> EncodedShard:
     store = runtime.store
-    groups = (encode_lists(group, look_up.value(group.values)) for group in read_lists(store.path(tokens)))
-    corpus = store.put(lambda path: write_lists(path, SCHEMA, groups))
+    groups = stream(partial(encode_with, look_up=look_up.value), read_groups(store.path(tokens)), runtime.workers)
+    corpus = store.put(lambda path: write_groups(path, SCHEMA, groups, **ID_COLUMNS))
     footer = pq.read_metadata(store.path(corpus))
     ids = sum(footer.row_group(group).column(1).num_values for group in range(footer.num_row_groups))
     return Artifact({"corpus": corpus}, {"positions": ids + footer.num_rows})

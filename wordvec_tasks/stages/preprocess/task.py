@@ -15,11 +15,18 @@ from wordvec_tasks.stages.preprocess.settings import PreprocessSettings
 from wordvec_tasks.stages.preprocess.tokenize import TOKENS, Tokenization, TokenStatistics
 from wordvec_tasks.store.artifact import Artifact
 from wordvec_tasks.store.cached import Runtime, cached
-from wordvec_tasks.store.lists import Lists, write_lists
-from wordvec_tasks.store.parquet import UNCOMPRESSED, read_groups, read_table, write_table
+from wordvec_tasks.store.parquet import UNCOMPRESSED, read_groups, read_table, write_groups, write_table
 from wordvec_tasks.store.store import Store
 
 _TEXT_COLUMNS = ("document", "text")
+
+# Past its dictionary's size limit, Parquet would spell out every token.
+_TOKEN_FORMAT = {
+    "use_dictionary": ["tokens.list.element"],
+    "dictionary_pagesize_limit": 1 << 30,
+    "column_encoding": {"document": "DELTA_BINARY_PACKED"},
+    **UNCOMPRESSED,
+}
 
 _lone_parts: WeakKeyDictionary[Store, str] = WeakKeyDictionary()
 
@@ -60,7 +67,7 @@ def split_shard(
     # Only a part made from lists has the column `tokens`. Parquet leaves out a column that is not there.
     texts = read_groups(store.path(documents), (*_TEXT_COLUMNS, "tokens"))
     groups = tokenization.run(texts, copies, runtime.workers)
-    tokens = store.put(lambda path: write_lists(path, TOKENS, map(Lists.of, groups)))
+    tokens = store.put(lambda path: write_groups(path, TOKENS, groups, **_TOKEN_FORMAT))
     words = store.put(lambda path: write_table(path, tokenization.words(), **UNCOMPRESSED))
     return Artifact(
         {"tokens": tokens, "words": words} | ({"lexicon": lexicon} if lexicon else {}), tokenization.stats()

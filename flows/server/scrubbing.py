@@ -54,7 +54,7 @@ def scrub_history(workspace: Workspace, spared: Collection[str]) -> list[str]:
     if not (home / DATABASE).exists():
         return []
     try:
-        with closing(sqlite3.connect(home / DATABASE, _PATIENCE_SECONDS, isolation_level=None)) as database:
+        with closing(sqlite3.connect(home / DATABASE, timeout=_PATIENCE_SECONDS, isolation_level=None)) as database:
             _delete(database, spared)
             database.execute("VACUUM")
             _empty_the_write_ahead_log(database)

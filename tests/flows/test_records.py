@@ -162,7 +162,7 @@ def test_a_write_that_collides_with_another_is_not_refused(server, tmp_path_fact
         schedules, added = f"deployments/{deployment}/schedules", {"schedule": {"cron": "0 0 1 1 *"}, "active": False}
         client.post(schedules, json=[added]).raise_for_status()
         file = tmp_path_factory.getbasetemp() / "server0/history/prefect.db"
-        with closing(sqlite3.connect(file, 90, check_same_thread=False)) as other:
+        with closing(sqlite3.connect(file, timeout=90, check_same_thread=False)) as other:
             other.execute("BEGIN IMMEDIATE")
             (ending := Timer(0.5, other.rollback)).start()
             answer = client.post(schedules, json=[added])

@@ -25,6 +25,8 @@ SORTED_AT_ONCE_BYTES = 64 << 20
 MERGED_AT_ONCE = 64
 
 _BYTES_PER_ROW = 64
+# Many runs are open at once, and Python 3.14 would give each 128 kB.
+_BUFFER_BYTES = 8192
 """What Python needs to hold a line in a list."""
 
 
@@ -102,7 +104,7 @@ def _sorted(lines: Iterable[bytes], scratch: Path | None) -> Iterator[bytes]:
         levels: list[list[IO[bytes]]] = [[]]
 
         def spill(ordered: Iterable[bytes], level: int) -> None:
-            run = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
+            run = stack.enter_context(tempfile.TemporaryFile(buffering=_BUFFER_BYTES, dir=scratch))
             run.writelines(ordered)
             run.seek(0)
             levels.extend([] for _ in range(len(levels), level + 1))

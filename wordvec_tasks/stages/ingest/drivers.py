@@ -56,7 +56,9 @@ def _sqlite(path: Path, query: str, shown: str) -> Rows:
     if not path.is_file():
         raise DataError(f"There is no file {path}. Write sqlite:///relative/path.db or sqlite:////absolute/path.db.")
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", WAIT_SECONDS, uri=True)) as connection:
+        with closing(
+            sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout=WAIT_SECONDS, uri=True)
+        ) as connection:
             # Even a read-only connection could write to other files, through ATTACH or VACUUM INTO.
             connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
             connection.execute("PRAGMA query_only = ON")

@@ -47,8 +47,8 @@ def fit_rotation(new: Placed, old: Placed) -> Rotation | None:
         return None
     evidence = np.minimum(new.counts[pairs[:, 0]], old.counts[pairs[:, 1]])
     anchors = pairs[np.argsort(-evidence, kind="stable")[:_MOST_ANCHORS]]
-    now = unit_rows(new.vectors[anchors[:, 0]])
-    then = np.pad(unit_rows(old.vectors[anchors[:, 1]]), [(0, 0), (0, width - old.vectors.shape[1])])
+    now = unit_rows(new.vectors[anchors[:, 0]], 1)
+    then = np.pad(unit_rows(old.vectors[anchors[:, 1]], 1), [(0, 0), (0, width - old.vectors.shape[1])])
     with single_threaded_blas():
         left, _, right = np.linalg.svd((now.T @ then).astype(np.float64), full_matrices=False)
         matrix = (left @ right).astype(np.float32)

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from wordvec_tasks.compute.arrays import Floats, Longs
+from wordvec_tasks.compute.arrays import Array, Floats, Longs
 from wordvec_tasks.stages.vectors.products import in_blocks, sparse_times
 
 _LONGEST_ENDING = 3
@@ -68,7 +68,7 @@ class Endings:
         related = self._relatedness(units, workers) * (trust[forms] * trust[bases] > 0)
         size = len(units), endings.max() + 1
 
-        def matrix(values: Floats, rows: Longs, columns: Longs, shape: tuple[int, int]) -> csr_array:
+        def matrix(values: Array, rows: Longs, columns: Longs, shape: tuple[int, int]) -> csr_array:
             return csr_array((values, (rows, columns)), shape, np.float32)
 
         means = related / (np.bincount(endings, related)[endings] + _FEWEST_PAIRS)

@@ -25,9 +25,9 @@ SORTED_AT_ONCE_BYTES = 64 << 20
 MERGED_AT_ONCE = 64
 
 _BYTES_PER_ROW = 64
-# Many runs are open at once, and Python 3.14 would give each 128 kB.
-_BUFFER_BYTES = 8192
 """What Python needs to hold a line in a list."""
+_BUFFER_BYTES = 8192
+"""Many runs are open at once, and Python 3.14 would give each 128 kB."""
 
 
 def database_source(url: str, query: str | None) -> Source:

@@ -130,8 +130,10 @@ def test_the_guesser_is_smaller_than_the_vectors(fitted):
 
 def test_spelling_can_be_taken_out_again(corpus, monkeypatch):
     monkeypatch.setattr(subwords, "_LEAST_BYTES", 10**7)
-    monkeypatch.setattr(Endings, "additions", lambda _, units, *rest: 0 * units)
-    (words, counts), ids = corpus, np.arange(0, len(corpus[0]), 2)
+    (words, counts), endings = corpus, Endings.of(corpus[0])
+    # A form keeps what its ending added.
+    ids = np.setdiff1d(np.arange(len(words)), endings.forms)
+    assert np.isin(ids, endings.bases).any()
     fitted = fit_vectors(counts, SETTINGS, words, False, 0, None)
     plain = word_vectors(counts, SETTINGS.model_copy(update={"subwords": 0}), words=words)
     np.testing.assert_allclose(unit(fitted.guesser.without_spelling(fitted.vectors, words, ids)), plain[ids], atol=0.01)

@@ -31,6 +31,7 @@ class Spellings:
     shares: Floats
     """For each group, what turns its coefficients into the vector of one of its n-grams."""
     endings: Endings
+    whole_words: Hashes
 
     @classmethod
     def of(cls, words: Sequence[str]) -> Self:
@@ -39,8 +40,8 @@ class Spellings:
         owners, found = ngrams_of(words)
         hashes, ngrams, uses = np.unique(found, return_inverse=True, return_counts=True)
         # The sum of its words' hashes tells an n-gram's group, whatever the order of the words.
-        signatures = np.zeros(len(hashes), np.uint64)
-        np.add.at(signatures, ngrams, word_hashes(words)[owners])
+        signatures, whole_words = np.zeros(len(hashes), np.uint64), word_hashes(words)
+        np.add.at(signatures, ngrams, whole_words[owners])
         _, firsts, groups, sizes = np.unique(signatures, return_index=True, return_inverse=True, return_counts=True)
         order = np.argsort(-uses[firsts], kind="stable")
         firsts, groups, sizes = firsts[order], np.argsort(order)[groups], sizes[order]
@@ -50,7 +51,7 @@ class Spellings:
         lengths = np.sqrt(features.power(2).sum(axis=1))
         features.data /= np.repeat(lengths, np.diff(features.indptr))
         shared = int(np.count_nonzero(uses[firsts] > 1))
-        return cls(features, lengths, shared, hashes, groups, shares, Endings.of(words))
+        return cls(features, lengths, shared, hashes, groups, shares, Endings.of(words), whole_words)
 
 
 def _is_spelled(word: str) -> bool:

@@ -1,6 +1,7 @@
 """What spelling says about a word: vectors for character n-grams, fitted to the words' vectors by ridge regression."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
 from wordvec_tasks.compute.arrays import Doubles, Floats, Longs
@@ -33,10 +34,14 @@ def add_subwords(
     trust = (placed * contexts / (contexts + _HALF_TRUSTED)).astype(np.float32)
     coefficients = _ridge(spellings.features, units, trust, workers)
     weights = (strength * placed * spelling_weights(contexts)).astype(np.float32)
+    bases, from_forms = np.zeros(0, np.int64), units[:0]
     if strength:
         shared = csr_array(diags_array(weights) @ spellings.features[:, : spellings.shared])
         ngrams = sparse_times(shared, coefficients[: spellings.shared], workers)
         endings = spellings.endings.additions(units, contexts, trust, workers)
+        bases = np.intersect1d(spellings.endings.bases, np.flatnonzero(placed))
+        # In the scale of the n-grams' rows, so that `without_spelling` takes it out along with them.
+        from_forms = endings[bases] * (strength * spellings.lengths[bases] / weights[bases])[:, None]
         vectors = units
 
         def add(rows: slice) -> None:
@@ -47,7 +52,7 @@ def add_subwords(
         in_blocks(add, len(vectors), workers)
         unit_rows(vectors, workers)
     length = float(row_lengths(vectors).sum() / max(placed.sum(), 1))
-    return vectors, _guesser(spellings, coefficients, weights, length, workers)
+    return vectors, _guesser(spellings, coefficients, bases, from_forms, weights, length, workers)
 
 
 def spelling_weights(contexts: Longs) -> Doubles:
@@ -85,20 +90,35 @@ def _ridge(features: csr_array, targets: Floats, trust: Floats, workers: int | N
 
 
 def _guesser(
-    spellings: Spellings, coefficients: Floats, weights: Floats, length: float, workers: int | None
+    spellings: Spellings,
+    coefficients: Floats,
+    bases: Longs,
+    from_forms: Floats,
+    weights: Floats,
+    length: float,
+    workers: int | None,
 ) -> Guesser:
-    """One byte for each number, and as many groups as fit."""
-    most_bytes = max(_SHARE_OF_VECTORS * 4 * len(weights) * coefficients.shape[1] - weights.nbytes, _LEAST_BYTES)
-    costs = _BYTES_PER_NGRAM * np.bincount(spellings.groups) + coefficients.shape[1] + 4
-    rows = int(np.searchsorted(np.cumsum(costs), most_bytes))
-    table, steps = np.empty((rows, coefficients.shape[1]), np.int8), np.empty(rows, np.float32)
+    """One byte for each number, and as many rows as fit: first those of the `bases`, and then the groups."""
+    width, first = coefficients.shape[1], len(bases)
+    hashes = np.append(spellings.whole_words[bases], spellings.hashes)
+    rows = np.append(np.arange(first), spellings.groups + first).astype(np.int32)
+    most_bytes = max(_SHARE_OF_VECTORS * 4 * len(weights) * width - weights.nbytes, _LEAST_BYTES)
+    size = int(np.searchsorted(np.cumsum(_BYTES_PER_NGRAM * np.bincount(rows) + width + 4), most_bytes))
+    table, steps = np.empty((size, width), np.int8), np.empty(size, np.float32)
+    _quantise(from_forms, table[:first], steps[:first], workers)
+    _quantise(coefficients, table[first:], steps[first:], workers)
+    steps[first:] *= spellings.shares[: len(steps[first:])]
+    order = np.argsort(hashes, kind="stable")
+    kept = order[rows[order] < size]
+    return Guesser(hashes[kept], rows[kept], table, steps, first + spellings.shared, weights, length)
 
-    def quantise(block: slice) -> None:
-        exact = coefficients[:rows][block]
-        steps[block] = np.abs(exact).max(axis=1) / 127
-        table[block] = np.rint(exact / np.where(steps[block] > 0, steps[block], 1)[:, None])
 
-    in_blocks(quantise, rows, workers)
-    kept, scales = spellings.groups < rows, steps * spellings.shares[:rows]
-    groups = spellings.groups[kept].astype(np.int32)
-    return Guesser(spellings.hashes[kept], groups, table, scales, spellings.shared, weights, length)
+def _quantise(exact: Floats, table: NDArray[np.int8], steps: Floats, workers: int | None) -> None:
+    """Fill the `table` from the first rows of `exact`, each in 127 `steps` to either side."""
+
+    def fill(block: slice) -> None:
+        rows = exact[: len(table)][block]
+        steps[block] = np.abs(rows).max(axis=1) / 127
+        table[block] = np.rint(rows / np.where(steps[block] > 0, steps[block], 1)[:, None])
+
+    in_blocks(fill, len(table), workers)

@@ -16,7 +16,7 @@ class CheckSettings(Section):
     """How much the share of tokens that occur only once may rise."""
     min_words_kept: float | None = Field(default=0.2, ge=0, le=1)
     """The share of `latest`'s tokens that the corpus must still have, counted word by word."""
-    min_vector_agreement: float | None = Field(default=0.25, ge=-1, le=1)
+    min_vector_agreement: float | None = Field(default=0.4, ge=-1, le=1)
     """The lowest correlation between this release's and `latest`'s cosines among the 200 most frequent words."""
     max_unk_rate: float | None = Field(default=None, ge=0, le=1)
     """The share of tokens that may be outside the vocabulary."""
